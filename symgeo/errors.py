@@ -1,0 +1,25 @@
+"""Every refusal says what was found and what to change."""
+
+
+class SymgeoError(Exception):
+    """The base of all of symgeo's refusals."""
+
+
+class ModelError(SymgeoError, ValueError):
+    """A model or an expression is malformed, or outside the theory."""
+
+
+class DataError(SymgeoError, ValueError):
+    """The data cannot be read, or cannot have come from the model."""
+
+
+class ArgumentError(SymgeoError, ValueError):
+    """An option has a value that makes no sense."""
+
+
+class FitError(SymgeoError):
+    """The estimate that was asked for does not exist for these data."""
+
+
+class BuildError(SymgeoError):
+    """A module could not be compiled or stored."""

@@ -1,0 +1,69 @@
+"""A model as the user stated it: plain text, so it hashes and pickles without SymPy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Everything that a model's formulas and its compiled module depend on."""
+
+    density: str
+    #: (name, range) in order. A range is an interval such as "(0, oo)", or "circle".
+    parameters: Pairs
+    #: One entry per variable: an interval, "0..oo", "0..trials", "circle", or a condition.
+    support: tuple[str, ...]
+    variables: tuple[str, ...] = ("x",)
+    covariates: tuple[str, ...] = ()
+    name: str = "model"
+    #: `density` is the logarithm of the density.
+    is_log: bool = False
+    #: Divide by the mass, which is left to quadrature.
+    normalize: bool = False
+
+    #: Markov models: `density` is the law of the variable given the value named `previous`,
+    #: and `stationary` is the density of the variable in equilibrium.
+    previous: str | None = None
+    stationary: str | None = None
+
+    #: (name, value) of parameters that are held fixed. They stay listed in `parameters`.
+    fixed: Pairs = ()
+    #: (name, link) of parameters that have a linear predictor, which takes their place.
+    #: A link is a built-in name, or the parameter as an expression in `eta`.
+    links: Pairs = ()
+
+    #: Unbiased estimating functions, which replace the score (Appendix A).
+    equations: tuple[str, ...] = ()
+    #: A loss per observation. Its differential is normalised like `equations`...
+    criterion: str | None = None
+    #: ...unless this is set: the Gibbs posterior takes the loss as it is.
+    gibbs: bool = False
+    #: The limit metric (1.1) of an experiment whose geometry the user supplies, by rows.
+    metric: tuple[tuple[str, ...], ...] = ()
+
+    #: Known limits (left, right) outside which only the side is recorded. They shape the geometry.
+    censored_at: tuple[str, str] | None = None
+    #: Each row is a cell (lower, upper] of the support, either resolved exactly or lumped into
+    #: one outcome. Any censoring scheme is a weighted sum of cells.
+    cells: bool = False
+    #: Each row is observed only inside its own window (left, right).
+    truncated: bool = False
+
+    @property
+    def free(self) -> Pairs:
+        """The parameters that are estimated."""
+        fixed = dict(self.fixed)
+        return tuple(pair for pair in self.parameters if pair[0] not in fixed)
+
+    @property
+    def is_likelihood(self) -> bool:
+        """Whether the one-form is minus the score."""
+        return not self.equations and self.criterion is None
+
+    @property
+    def by_rows(self) -> bool:
+        """Whether the geometry differs from row to row."""
+        return bool(self.covariates or self.links or self.cells or self.truncated)
