@@ -1,0 +1,1 @@
+"""From Cython source to a loaded module, through a cache."""

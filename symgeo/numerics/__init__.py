@@ -1,0 +1,1 @@
+"""Numerical groundwork that knows nothing of models: special functions, quadrature, tables."""

@@ -1,0 +1,1 @@
+"""Prebuilt simulators. They need no compiler, and import no SymPy."""

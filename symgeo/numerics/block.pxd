@@ -1,0 +1,71 @@
+# The unit of all vector work: a block holds several quantities, each for LANES cases at once.
+# A lane is a chain, a data set, a row or a quadrature node, as the caller sees fit.
+
+from libc.stdlib cimport free
+
+
+cdef enum:
+    LANES = 64
+    VECTOR = 8  # loops run over whole vectors, so a lane's result never depends on its place
+
+
+cdef extern from *:
+    """
+    #include <stdlib.h>
+    #include <string.h>
+    #ifndef SYMGEO_CLONES
+    #define SYMGEO_CLONES
+    #endif
+    typedef double symgeo_lanes[64] __attribute__((aligned(64)));
+    static inline void* symgeo_allocate(size_t count) {
+        size_t size = (count + 1) * sizeof(symgeo_lanes);
+        void* memory = aligned_alloc(64, size);
+        return memory ? memset(memory, 0, size) : NULL;
+    }
+    """
+    ctypedef double Lanes "symgeo_lanes"[LANES]
+    ctypedef Lanes* Block "symgeo_lanes* __restrict"
+    # The return type of a function that portable builds compile once per instruction set.
+    ctypedef void simd "SYMGEO_CLONES void"
+    Lanes* try_allocate "symgeo_allocate"(size_t count) noexcept nogil
+
+
+# Every generated function has this form. `context` is the data, for those that read them.
+ctypedef void (*Routine)(Block given, Block out, void* context, int count) noexcept nogil
+
+
+cdef inline int padded(int count) noexcept nogil:
+    return (count + VECTOR - 1) & ~(VECTOR - 1)
+
+
+cdef inline void fill(double* lanes, double value, int count) noexcept nogil:
+    cdef int i
+    for i in range(padded(count)):
+        lanes[i] = value
+
+
+cdef inline void copy(Block target, Block source, int size, int count) noexcept nogil:
+    cdef int k, i
+    for k in range(size):
+        for i in range(padded(count)):
+            target[k][i] = source[k][i]
+
+
+cdef inline double total(const double* part) noexcept nogil:
+    """Add up one vector."""
+    return ((part[0] + part[4]) + (part[2] + part[6])) + ((part[1] + part[5]) + (part[3] + part[7]))
+
+
+cdef inline double dot(const double* a, const double* b, int count) noexcept nogil:
+    cdef double part[VECTOR]
+    cdef int i, j
+    for j in range(VECTOR):
+        part[j] = 0.0
+    for i in range(padded(count) // VECTOR):
+        for j in range(VECTOR):
+            part[j] += a[VECTOR * i + j] * b[VECTOR * i + j]
+    return total(part)
+
+
+cdef inline void release(Lanes* memory) noexcept nogil:
+    free(memory)
