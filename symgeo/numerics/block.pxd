@@ -51,20 +51,50 @@ cdef inline void copy(Block target, Block source, int size, int count) noexcept 
             target[k][i] = source[k][i]
 
 
+cdef inline void load(
+    Block target, const double* source, Py_ssize_t stride, int size, int count
+) noexcept nogil:
+    """Read `count` values from each of `size` rows of an array. The last one fills its vector."""
+    cdef int k, i
+    for k in range(size):
+        for i in range(count):
+            target[k][i] = source[k * stride + i]
+        for i in range(count, padded(count)):
+            target[k][i] = source[k * stride + count - 1]
+
+
+cdef inline void store(
+    double* target, Py_ssize_t stride, Block source, int size, int count
+) noexcept nogil:
+    cdef int k, i
+    for k in range(size):
+        for i in range(count):
+            target[k * stride + i] = source[k][i]
+
+
 cdef inline double total(const double* part) noexcept nogil:
     """Add up one vector."""
     return ((part[0] + part[4]) + (part[2] + part[6])) + ((part[1] + part[5]) + (part[3] + part[7]))
 
 
-cdef inline double dot(const double* a, const double* b, int count) noexcept nogil:
+cdef inline void add_products(double* sums, double* a, double* b, int count) noexcept nogil:
+    """Add a * b into one vector of partial sums."""
     cdef double part[VECTOR]
     cdef int i, j
     for j in range(VECTOR):
-        part[j] = 0.0
+        part[j] = sums[j]
     for i in range(padded(count) // VECTOR):
         for j in range(VECTOR):
             part[j] += a[VECTOR * i + j] * b[VECTOR * i + j]
-    return total(part)
+    for j in range(VECTOR):
+        sums[j] = part[j]
+
+
+cdef inline Lanes* allocate(size_t size) except NULL:
+    cdef Lanes* memory = try_allocate(size)
+    if not memory:
+        raise MemoryError
+    return memory
 
 
 cdef inline void release(Lanes* memory) noexcept nogil:

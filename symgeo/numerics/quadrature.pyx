@@ -7,8 +7,9 @@ trapezoid rule about it is halved until it settles. Nodes fill the lanes.
 from libc.math cimport INFINITY, NAN, fabs, floor, isfinite
 
 from symgeo.numerics.block cimport (
-    LANES, VECTOR, Block, Lanes, Routine, fill, release, simd, total, try_allocate,
+    LANES, VECTOR, Block, Lanes, Routine, allocate, fill, release, simd, total, try_allocate,
 )
+from symgeo.numerics.chart cimport from_line
 from symgeo.numerics.elementary cimport exp, log
 
 import numpy as np
@@ -46,26 +47,14 @@ cdef inline double sinh(double t) noexcept nogil:
 
 cdef simd weigh(Work* work, Block y) noexcept nogil:
     """Place the nodes at y on the line, and find their log weights per unit of y."""
-    cdef Block x = work.nodes, weight = work.weight
-    cdef double lower = work.lower, upper = work.upper, width = upper - lower, near, value
-    cdef Lanes stretch
+    cdef Block weight = work.weight
+    cdef Lanes stretch[2]
+    cdef double value
     cdef int i
-    if isfinite(width):
-        for i in range(LANES):
-            near = width / (1.0 + exp(fabs(y[0][i])))
-            x[0][i] = lower + near if y[0][i] < 0.0 else upper - near
-            stretch[i] = log(near * (1.0 - near / width))
-    elif isfinite(lower) or isfinite(upper):
-        for i in range(LANES):
-            near = exp(y[0][i])
-            x[0][i] = lower + near if lower > -INFINITY else upper - near
-            stretch[i] = y[0][i]
-    else:
-        for i in range(LANES):
-            x[0][i], stretch[i] = y[0][i], 0.0
-    work.log_weight(x, weight, work.context, LANES)
+    from_line(y[0], work.lower, work.upper, work.nodes[0], stretch, LANES)
+    work.log_weight(work.nodes, weight, work.context, LANES)
     for i in range(LANES):
-        value = weight[0][i] + stretch[i]
+        value = weight[0][i] + log(stretch[0][i])
         weight[0][i] = value if value < INFINITY else -INFINITY
 
 
@@ -158,7 +147,8 @@ cdef void add_integrals(Work* work, Block out, int lane) noexcept nogil:
     clear(work)
     locate(work, &centre, &width, &peak)
     if peak == -INFINITY:
-        return add_result(work, NAN, out, lane)
+        add_result(work, NAN, out, lane)
+        return
     add_nodes(work, centre, width, peak, -REACH, spacing)
     for level in range(HALVINGS):
         for k in range(work.outputs + 1):
@@ -274,9 +264,7 @@ def integrate(log_weight, integrands, double lower, double upper, bint discrete=
     with np.errstate(all="ignore"):
         callbacks.log_weight, callbacks.integrands = log_weight, integrands
         callbacks.outputs = len(integrands(np.full(LANES, np.nan)))
-        out = try_allocate(callbacks.outputs)
-        if not out:
-            raise MemoryError
+        out = allocate(callbacks.outputs)
         limits[0][0], limits[1][0] = lower, upper
         quadrature(
             call_log_weight, call_integrands, 0, callbacks.outputs, discrete,

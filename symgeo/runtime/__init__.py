@@ -1,0 +1,1 @@
+"""What generated modules run on: data sums, the stepper, roots and geodesics. No SymPy."""

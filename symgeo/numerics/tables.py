@@ -1,0 +1,66 @@
+"""Fit piecewise polynomials to functions of one variable that are slow or cancel in float64."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from symgeo.numerics.arrays import Array
+from symgeo.numerics.lookup import COEFFICIENTS
+
+Interval = tuple[float, float]
+
+_NODES = chebyshev.chebpts1(COEFFICIENTS)
+_TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(_NODES, COEFFICIENTS - 1))
+_TO_POWERS = np.array(
+    [np.pad(chebyshev.cheb2poly(row), (0, COEFFICIENTS - 1 - k))
+     for k, row in enumerate(np.eye(COEFFICIENTS))]
+).T  # fmt: skip
+
+
+def partition(lower: float, upper: float, octaves: int) -> list[Interval]:
+    """Cut a range into pieces that double in length away from its ends, or else from zero."""
+    steps = 2.0 ** np.arange(-octaves, octaves + 1)
+    if math.isfinite(upper - lower):
+        near = (upper - lower) * steps[steps <= 0.5]
+        cuts = np.concatenate([lower + near, upper - near])
+    elif math.isfinite(lower) or math.isfinite(upper):
+        cuts = lower + steps if math.isfinite(lower) else upper - steps
+    else:
+        cuts = np.concatenate([-steps[steps >= 0.5], [0.0], steps[steps >= 0.5]])
+    ends = np.unique(cuts).tolist()
+    return list(zip(ends, ends[1:]))
+
+
+def tabulate(
+    function: Callable[[Array], Array],
+    intervals: Iterable[Interval],
+    tolerance: float,
+    splits: int,
+    floor: Array | float = 0.0,
+) -> Array | None:
+    """Return a table for `look_up`, of a function that gives one row for each of its values.
+
+    Each interval is halved, `splits` times at most, until the error is below `tolerance` times
+    the size of the function there, or below `floor`. What does not get there is left out.
+    """
+
+    def fit(lower: float, upper: float, splits: int) -> list[Array]:
+        middle = (lower + upper) / 2
+        values = function(middle + (upper - middle) * _NODES)
+        if not np.isfinite(values).any(axis=1).all():
+            return []
+        series = values @ _TO_CHEBYSHEV.T
+        error = np.abs(series[:, -2:]).max(axis=1)
+        if (error <= np.maximum(tolerance * np.abs(values).mean(axis=1), floor)).all():
+            return [np.concatenate([[lower, upper], (series @ _TO_POWERS.T).ravel()])]
+        return fit(lower, middle, splits - 1) + fit(middle, upper, splits - 1) if splits else []
+
+    with np.errstate(all="ignore"):
+        pieces = [piece for interval in intervals for piece in fit(*interval, splits)]
+    if not pieces:
+        return None
+    return np.concatenate([[len(pieces), (len(pieces[0]) - 2) // COEFFICIENTS], *pieces])

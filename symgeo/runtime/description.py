@@ -1,0 +1,67 @@
+"""What a generated module says about itself, so that running it needs no SymPy."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+
+from symgeo.errors import BuildError
+
+#: Raised whenever a module that was built earlier could not run on this runtime.
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Description:
+    name: str
+    #: For each routine, in the module's order, how many values it takes and gives.
+    routines: dict[str, list[int]]
+    parameters: list[str]
+    lower: list[float]
+    upper: list[float]
+    circular: list[bool]
+
+    variables: list[str] = field(default_factory=list)
+    covariates: list[str] = field(default_factory=list)
+    #: For each variable: "continuous", "discrete" or "circular".
+    kinds: list[str] = field(default_factory=list)
+    #: The row ends with the previous value of the variable.
+    markov: bool = False
+    #: The geometry is summed over rows, and the data are not reduced to statistics.
+    by_rows: bool = False
+    is_likelihood: bool = True
+    #: The one-form is the differential of a function that the routine `score` gives.
+    has_potential: bool = True
+    #: The user gave the metric, so only its Levi-Civita connection is known.
+    given_metric: bool = False
+    #: Some parameter values make an observation impossible.
+    constrained: bool = False
+    #: Of the values that the routine `columns` gives, this many come first and are averaged once.
+    means: int = 0
+    #: The parameter on which alone the sums over observations depend, if there is one.
+    pivot: int | None = None
+    #: Where the expectations exist; the routine `conditions` is positive there.
+    conditions: list[str] = field(default_factory=list)
+
+    def to_json(self) -> str:
+        items = {"format": FORMAT, **asdict(self)}
+        return ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in items.items())
+
+    @classmethod
+    def from_json(cls, text: str) -> Description:
+        items = json.loads("{" + text + "}")
+        if items.pop("format") != FORMAT:
+            raise BuildError("This module is from a newer symgeo. Upgrade, or generate it again.")
+        return cls(**items)
+
+    def size(self, routine: str) -> int:
+        """How many values a routine gives; 0 if the module has no need of it."""
+        return self.routines.get(routine, [0, 0])[1]
+
+    def ends(self, circular: float = math.inf) -> tuple[list[float], list[float]]:
+        """The parameters' ranges, with each circle unrolled to this distance from zero."""
+        return (
+            [-circular if wraps else end for end, wraps in zip(self.lower, self.circular)],
+            [circular if wraps else end for end, wraps in zip(self.upper, self.circular)],
+        )

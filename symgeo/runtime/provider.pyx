@@ -1,0 +1,221 @@
+"""Providers of drift and noise for a block of chains; among them, any statistical one-form."""
+
+from symgeo.numerics.block cimport LANES, Lanes, allocate, load, release, store
+from symgeo.runtime.kernel cimport Kernel
+
+import numpy as np
+
+include "algebra.pxi"
+
+
+cdef class Provider:
+    """All that the stepper knows: put points in `theta`, and read `drift` and `sigma`."""
+
+    def __dealloc__(self):
+        release(self.memory)
+
+    cdef void dynamics(self, int count) noexcept nogil:
+        pass
+
+
+cdef class Equations(Provider):
+    """A user's own stochastic differential equation."""
+
+    cdef Routine routine
+    cdef Kernel kernel
+
+    def __init__(self, Kernel kernel):
+        self.kernel, self.routine = kernel, kernel.routine("dynamics")
+        inputs, outputs = kernel.description.routines["dynamics"]
+        self.dimension, self.noises, self.temperature = inputs, outputs // inputs - 1, 1.0
+        self.theta = self.memory = allocate(inputs + outputs)
+        self.drift = self.theta + self.dimension
+        self.sigma = self.drift + self.dimension
+
+    cdef void dynamics(self, int count) noexcept nogil:
+        self.routine(self.theta, self.drift, NULL, count)
+
+
+cdef simd find_volume(Block volume, Block root, int p, int count) noexcept nogil:
+    cdef int k, i
+    fill(volume[0], 0.0, count)
+    for k in range(p):
+        for i in range(padded(count)):
+            volume[0][i] -= log(root[k * p + k][i])
+
+
+cdef simd natural_drift(
+    Block drift, Block root, Block score, Block work, int p, int count
+) noexcept nogil:
+    """drift = root root^T score / 2"""
+    cdef int j, k
+    clear(work, p, count)
+    clear(drift, p, count)
+    for k in range(p):
+        for j in range(k + 1):
+            add_product(work + k, 0.5, root + j * p + k, score + j, count)
+        for j in range(k + 1):
+            add_product(drift + j, 1.0, root + j * p + k, work + k, count)
+
+
+cdef class OneForm(Provider):
+    """Psi_n with its geometry, and a vector field V. A subclass says how rows are summed.
+
+    One object serves one thread.
+    """
+
+    cdef void reserve(self, int dimension, int statistics) except *:
+        cdef int p = dimension
+        self.dimension = self.noises = p
+        self.gain = 1.0
+        self.theta = self.memory = allocate(statistics + 5 * p * p + 7 * p + PARTS + 3)
+        self.tensor = self.theta + p + statistics  # as the routine `connection` reads them
+        self.value = self.tensor + p * p + PARTS
+        self.metric = self.value + 1 + p
+        self.drift = self.metric + p * p
+        self.sigma = self.drift + p
+        self.inverse = self.sigma + p * p
+        self.size = self.inverse + p * p
+        self.covector = self.size + 1
+        self.field = self.covector + p
+        self.spare = self.field + p
+
+    cdef void select(self, const Py_ssize_t* sets, int count) noexcept nogil:
+        """Give each lane its data set; the first, to all, if `sets` is NULL."""
+
+    cdef void find_score(self, int count) noexcept nogil:
+        pass
+
+    cdef void find_metric(self, int count) noexcept nogil:
+        pass
+
+    cdef void find_both(self, int count) noexcept nogil:
+        """The score and the metric; the potential may be left out."""
+        self.find_score(count)
+        self.find_metric(count)
+
+    cdef void contract(self, const double* weights, int count) noexcept nogil:
+        pass
+
+    cdef void invert(self, int count) noexcept nogil:
+        factorise(self.metric, self.sigma, self.inverse, self.dimension, count)
+        square(self.inverse, self.sigma, self.dimension, count)
+
+    def set_field(self, double tau, weights, basis=None, Kernel own=None):
+        """Choose V, from the weights of (Gamma(LC), Gamma(-1), b) contracted with g^-1.
+
+        With a `basis`, V also removes the median bias of each of its rows times theta.
+        The routine `field` of `own` maps (theta, g^-1, V) to the final V.
+        """
+        self.temperature = tau / self.size[0][0]
+        self.weights[LEVI_CIVITA], self.weights[MIXTURE], self.weights[BIAS] = weights
+        self.has_medians = basis is not None
+        if self.has_medians:
+            self.medians, self.from_medians = basis, np.linalg.inv(basis)
+        self.own_kernel = own
+        self.own_field = NULL if own is None else own.routine("field")
+        self.adjusted = any(weights) or self.has_medians or own is not None
+        clear(self.field, self.dimension, LANES)
+
+    cdef void find_field(self, int count) noexcept nogil:
+        """Needs the inverse metric."""
+        cdef int p = self.dimension
+        if not self.adjusted:
+            return
+        copy(self.tensor, self.inverse, p * p, count)
+        self.contract(self.weights, count)
+        multiply(self.field, self.inverse, self.covector, p, count)
+        if self.has_medians:
+            self.add_medians(count)
+        if self.own_field:
+            copy(self.spare, self.theta, p, count)
+            copy(self.spare + p, self.field, p, count)
+            copy(self.spare + 2 * p, self.inverse, p * p, count)
+            self.own_field(self.spare, self.field, NULL, count)
+
+    cdef void add_medians(self, int count) noexcept nogil:
+        cdef double weights[PARTS]
+        cdef Lanes* direction = self.spare
+        cdef Lanes shift, variance
+        cdef int p = self.dimension, r, k, i
+        weights[:] = [0.0, 0.0, 0.0, 0.0, 1.0]
+        for r in range(p):
+            clear(direction, p, count)
+            clear(&shift, 1, count)
+            clear(&variance, 1, count)
+            for k in range(p):
+                add_scaled(direction, self.medians[r, k], self.inverse + k * p, p, count)
+            outer(self.tensor, direction, p, count)
+            self.contract(weights, count)
+            for k in range(p):
+                add_scaled(&variance, self.medians[r, k], direction + k, 1, count)
+                add_product(&shift, 1.0, self.covector + k, direction + k, count)
+            for i in range(count):
+                shift[i] /= variance[i]
+            for k in range(p):
+                add_scaled(self.field + k, -self.from_medians[k, r], &shift, 1, count)
+
+    cdef void dynamics(self, int count) noexcept nogil:
+        """The process (1.7) in the time n t. The field must be set to V - tau Gamma(LC)[g^-1]."""
+        cdef int p = self.dimension
+        self.find_both(count)
+        factorise(self.metric, self.sigma, self.inverse, p, count)
+        natural_drift(self.drift, self.sigma, self.value + 1, self.spare, p, count)
+        if self.adjusted:
+            square(self.inverse, self.sigma, p, count)
+            self.find_field(count)
+            add_scaled(self.drift, 0.5 / self.size[0][0], self.field, p, count)
+
+    def evaluate(self, points, str what, sets=None):
+        """Return `what` at each column of `points`, as one row for each value.
+
+        "score": the potential, then -Psi_n. "weight": the potential, then log sqrt(det g).
+        "inverse": g^-1, by rows. "field": V. "force": g V. "dynamics": the drift, then sigma.
+        """
+        cdef const double[:, ::1] given = np.ascontiguousarray(points, dtype=float)
+        cdef const Py_ssize_t[::1] chosen = sets
+        cdef int p = self.dimension, count, size, job
+        cdef Py_ssize_t first = 0, total = given.shape[1]
+        cdef bint selecting = sets is not None
+        cdef Lanes* source
+        if given.shape[0] != p:
+            raise ValueError(f"points have {given.shape[0]} coordinates, not {p}")
+        job = ("score", "dynamics", "weight", "inverse", "field", "force").index(what)
+        size = (1 + p, p + p * p, 2, p * p, p, p)[job]
+        result = np.empty((size, total))
+        cdef double[:, ::1] out = result
+        with nogil:
+            self.select(NULL, LANES)
+            while first < total:
+                count = min(LANES, total - first)
+                if selecting:
+                    self.select(&chosen[first], count)
+                load(self.theta, &given[0, first], total, p, count)
+                source = run_job(self, job, count)
+                store(&out[0, first], total, source, size, count)
+                first += count
+        return result
+
+
+cdef Lanes* run_job(OneForm form, int job, int count) noexcept nogil:
+    cdef int p = form.dimension
+    if job == 1:
+        form.dynamics(count)
+        return form.drift
+    if job <= 2:
+        form.find_score(count)
+    if job == 0:
+        return form.value
+    form.find_metric(count)
+    if job == 2:
+        factorise(form.metric, form.sigma, form.inverse, p, count)
+        find_volume(form.value + 1, form.sigma, p, count)
+        return form.value
+    form.invert(count)
+    if job == 3:
+        return form.inverse
+    form.find_field(count)
+    if job == 4:
+        return form.field
+    multiply(form.covector, form.metric, form.field, p, count)
+    return form.covector

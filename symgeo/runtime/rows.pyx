@@ -1,0 +1,270 @@
+"""Rows with a geometry each: regression, known covariates, censoring.
+
+A row's own parameters are linear in theta. The generated routines give that row's score, metric
+and contractions, and this module pulls them back and adds them up.
+"""
+
+from symgeo.numerics.block cimport (
+    LANES, VECTOR, Lanes, Routine, add_products, allocate, release, total,
+)
+from symgeo.runtime.kernel cimport Kernel
+from symgeo.runtime.provider cimport PARTS, OneForm
+
+include "algebra.pxi"
+
+
+cdef enum:
+    CHUNK = 16  # rows whose outputs are kept while lanes hold different points
+
+
+cdef class Design:
+    """Rows in blocks. Each has a weight, an offset for each of its own parameters, its values,
+    and its entry in every column of the design, less that column's centre.
+
+    A column is an array of any stride, or a number.
+    """
+
+    cdef Lanes* blocks
+    cdef readonly Py_ssize_t rows
+    cdef int width
+
+    def __init__(self, Py_ssize_t rows, list columns, list centres):
+        cdef const double[:] column
+        cdef Py_ssize_t block, blocks = (rows + LANES - 1) // LANES, first = 0, row
+        cdef Py_ssize_t last, step
+        cdef double centre
+        cdef int k, i
+        self.rows, self.width = rows, len(columns)
+        self.blocks = allocate(blocks * self.width)
+        while first < blocks:  # a stretch at a time, so that a matrix stored by rows stays in cache
+            last = min(first + 64, blocks)
+            for k in range(self.width):
+                column, centre = columns[k], centres[k]
+                step = column.shape[0] > 1
+                for block in range(first, last):
+                    for i in range(LANES):
+                        row = min(block * LANES + i, rows - 1)
+                        self.blocks[block * self.width + k][i] = column[step * row] - centre
+            first = last
+        for row in range(rows, blocks * LANES):
+            self.blocks[(blocks - 1) * self.width][row % LANES] = 0.0
+
+    def __dealloc__(self):
+        release(self.blocks)
+
+
+# One pass over a design. The routine gives some of: a scalar, a covector, a matrix.
+ctypedef struct Pass:
+    Routine routine
+    Lanes* blocks
+    Py_ssize_t rows
+    int p, q, values, width
+    const int* owner  # for each coefficient, which of a row's parameters it belongs to
+    const int* first  # for each of a row's parameters, its first coefficient
+    double share
+    Lanes* theta
+    Lanes* tensor  # to be pushed forward to each row; or NULL
+    Lanes* scalar
+    Lanes* covector
+    Lanes* matrix
+    Lanes* given
+    Lanes* out
+    Lanes* work
+
+
+cdef inline void combine(
+    double* out, const double* factors, Py_ssize_t step, Lanes* terms, int stride, int size
+) noexcept nogil:
+    """Add a linear combination of whole rows of lanes."""
+    cdef Lanes sums
+    cdef double factor
+    cdef int k, i
+    for i in range(LANES):
+        sums[i] = out[i]
+    for k in range(size):
+        factor = factors[k * step]
+        for i in range(LANES):
+            sums[i] += factor * terms[k * stride][i]
+    for i in range(LANES):
+        out[i] = sums[i]
+
+
+cdef simd across_rows(Pass* s, int lane) noexcept nogil:
+    """One point, with rows in the lanes."""
+    cdef int p = s.p, q = s.q, j, k, a, i, count, index
+    cdef int has_scalar = s.scalar != NULL, has_covector = s.covector != NULL
+    cdef Lanes* local = s.given + q + s.values
+    cdef Lanes* matrix = s.out + has_scalar + has_covector * q
+    cdef double* sums = <double*>s.work
+    cdef Lanes* block
+    cdef Lanes* x
+    cdef Lanes mixed
+    cdef Py_ssize_t b
+    for i in range(VECTOR * (1 + p + (p * p if s.matrix else 0))):
+        sums[i] = 0.0
+    for b in range((s.rows + LANES - 1) // LANES):
+        block, count = s.blocks + b * s.width, min(LANES, s.rows - b * LANES)
+        x = block + 1 + q + s.values
+        copy(s.given, block + 1, q + s.values, LANES)
+        for a in range(q):
+            j = s.first[a]
+            combine(s.given[a], &s.theta[j][lane], LANES, x + j, 1, s.first[a + 1] - j)
+        if s.tensor:
+            clear(local, q * q, count)
+            for j in range(p):
+                for a in range(q):
+                    k = s.first[a]
+                    fill(mixed, 0.0, LANES)
+                    combine(mixed, &s.tensor[j * p + k][lane], LANES, x + k, 1, s.first[a + 1] - k)
+                    add_product(local + s.owner[j] * q + a, 1.0, x + j, &mixed, count)
+        s.routine(s.given, s.out, NULL, count)
+        for k in range(has_scalar + has_covector * q + (q * q if s.matrix else 0)):
+            for i in range(padded(count)):
+                s.out[k][i] = s.out[k][i] * block[0][i] if block[0][i] != 0.0 else 0.0
+            for i in range(padded(count), LANES):
+                s.out[k][i] = 0.0
+        if has_scalar:
+            fill(mixed, 1.0, LANES)
+            add_products(sums, s.out[0], mixed, LANES)
+        for j in range(p if has_covector else 0):
+            add_products(sums + VECTOR * (1 + j), s.out[has_scalar + s.owner[j]], x[j], LANES)
+        for j in range(p if s.matrix else 0):
+            for a in range(s.owner[j] + 1):
+                for i in range(LANES):
+                    mixed[i] = matrix[s.owner[j] * q + a][i] * x[j][i]
+                for k in range(s.first[a], min(s.first[a + 1], j + 1)):
+                    add_products(sums + VECTOR * (1 + p + j * p + k), mixed, x[k], LANES)
+    if has_scalar:
+        s.scalar[0][lane] = s.share * total(sums)
+    for j in range(p):
+        if has_covector:
+            s.covector[j][lane] = s.share * total(sums + VECTOR * (1 + j))
+        for k in range(j + 1 if s.matrix else 0):
+            index = VECTOR * (1 + p + j * p + k)
+            s.matrix[j * p + k][lane] = s.matrix[k * p + j][lane] = s.share * total(sums + index)
+
+
+cdef simd across_points(Pass* s, int count) noexcept nogil:
+    """A point in each lane, and a few rows at a time."""
+    cdef int p = s.p, q = s.q, j, k, a, r, rows, place
+    cdef int has_scalar = s.scalar != NULL, has_covector = s.covector != NULL
+    cdef int size = has_scalar + has_covector * q + (q * q if s.matrix else 0)
+    cdef Lanes* local = s.given + q + s.values
+    cdef Lanes* matrix = s.out + has_scalar + has_covector * q
+    cdef double* factors = <double*>s.work
+    cdef double weight[CHUNK]
+    cdef double product[CHUNK]
+    cdef Lanes* block
+    cdef Lanes* x
+    cdef Py_ssize_t chunk
+    clear(s.scalar, has_scalar, LANES)
+    clear(s.covector, has_covector * p, LANES)
+    clear(s.matrix, p * p if s.matrix else 0, LANES)
+    for chunk in range((s.rows + CHUNK - 1) // CHUNK):
+        block = s.blocks + chunk * CHUNK // LANES * s.width
+        place, rows = chunk * CHUNK % LANES, min(CHUNK, s.rows - chunk * CHUNK)
+        x = block + 1 + q + s.values
+        for r in range(rows):
+            for k in range(q + s.values):
+                fill(s.given[k], block[1 + k][place + r], LANES)
+            for a in range(q):
+                j = s.first[a]
+                combine(s.given[a], &x[j][place + r], LANES, s.theta + j, 1, s.first[a + 1] - j)
+            if s.tensor:
+                clear(local, q * q, LANES)
+                for j in range(p):
+                    for k in range(p):
+                        factors[k] = x[j][place + r] * x[k][place + r]
+                    for a in range(q):
+                        k = s.first[a]
+                        combine(
+                            local[s.owner[j] * q + a], factors + k, 1, s.tensor + j * p + k, 1,
+                            s.first[a + 1] - k,
+                        )
+            s.routine(s.given, s.out + r * size, NULL, count)
+        for r in range(CHUNK):
+            weight[r] = s.share * block[0][place + r]
+        if has_scalar:
+            combine(s.scalar[0], weight, 1, s.out, size, rows)
+        for j in range(p):
+            for r in range(CHUNK):
+                factors[r] = weight[r] * x[j][place + r]
+            if has_covector:
+                combine(s.covector[j], factors, 1, s.out + has_scalar + s.owner[j], size, rows)
+            for k in range(j + 1 if s.matrix else 0):
+                for r in range(CHUNK):
+                    product[r] = factors[r] * x[k][place + r]
+                a = s.owner[j] * q + s.owner[k]
+                combine(s.matrix[j * p + k], product, 1, matrix + a, size, rows)
+    for j in range(p if s.matrix else 0):
+        for k in range(j):
+            copy(s.matrix + k * p + j, s.matrix + j * p + k, 1, LANES)
+
+
+cdef class Rows(OneForm):
+    """The score is summed over `observed`, and the geometry over `planned`.
+
+    They differ under censoring, where the plan lists what might have been seen.
+    """
+
+    cdef Kernel kernel
+    cdef Design observed, planned
+    cdef const int[::1] owner, first
+    cdef Pass sweep
+    cdef Routine score, metric_of, connection, fused
+
+    def __init__(
+        self, Kernel kernel, Design observed, Design planned, owner, first, double n, double gain
+    ):
+        cdef int p = len(owner), q = len(first) - 1, values = observed.width - 1 - q - p
+        cdef int given = q + values + q * q + PARTS, out = CHUNK * (1 + q + q * q)
+        self.kernel, self.observed, self.planned = kernel, observed, planned
+        self.owner, self.first = owner, first
+        self.reserve(p, 0)
+        self.has_potential, self.gain = kernel.description.has_potential, gain
+        fill(self.size[0], n / gain, LANES)
+        self.score, self.metric_of = kernel.routine("score"), kernel.routine("metric")
+        self.connection, self.fused = kernel.routine("connection"), kernel.routine("information")
+        self.sweep.p, self.sweep.q, self.sweep.values = p, q, values
+        self.sweep.width, self.sweep.theta = observed.width, self.theta
+        self.sweep.owner, self.sweep.first = &self.owner[0], &self.first[0]
+        self.sweep.given = allocate(given + out + (1 + p + p * p) * VECTOR // LANES + 1)
+        self.sweep.out = self.sweep.given + given
+        self.sweep.work = self.sweep.out + out
+
+    def __dealloc__(self):
+        release(self.sweep.given)
+
+    cdef void run(
+        self, Routine routine, Design design, Lanes* scalar, Lanes* covector, Lanes* matrix,
+        int count,
+    ) noexcept nogil:
+        cdef Pass* s = &self.sweep
+        cdef int lane
+        s.routine, s.blocks, s.rows = routine, design.blocks, design.rows
+        s.scalar, s.covector, s.matrix = scalar, covector, matrix
+        s.tensor = self.tensor if routine == self.connection else NULL
+        s.share = 1.0 / (self.size[0][0] * (1.0 if routine == self.score else self.gain))
+        if count > LANES // 2:
+            across_points(s, count)
+        else:
+            for lane in range(count):
+                across_rows(s, lane)
+
+    cdef void find_score(self, int count) noexcept nogil:
+        self.run(self.score, self.observed, self.value, self.value + 1, NULL, count)
+
+    cdef void find_metric(self, int count) noexcept nogil:
+        self.run(self.metric_of, self.planned, NULL, NULL, self.metric, count)
+
+    cdef void find_both(self, int count) noexcept nogil:
+        if self.planned is self.observed and self.gain == 1.0:
+            self.run(self.fused, self.observed, NULL, self.value + 1, self.metric, count)
+        else:
+            OneForm.find_both(self, count)
+
+    cdef void contract(self, const double* weights, int count) noexcept nogil:
+        cdef int k, q = self.sweep.q
+        for k in range(PARTS):
+            fill(self.sweep.given[q + self.sweep.values + q * q + k], weights[k], LANES)
+        self.run(self.connection, self.planned, NULL, self.covector, NULL, count)
