@@ -1,4 +1,4 @@
-"""Print the near-minimax coefficients in symgeo/numerics/elementary.pxd and special.pxd.
+"""Print the near-minimax coefficients that symgeo/numerics/*.pxd use.
 
 Usage: python tools/fit_coefficients.py [NAME ...]
 """
@@ -51,6 +51,8 @@ FITS = {
     "expm1": Fit([lambda r: (mp.expm1(r) - r) / r**2], [0.5], -0.3466, 0.3466, 9),
     "log": Fit([of_square(lambda s: 2 * mp.atanh(s))], [2], 0, 0.02944, 7),
     "sin": Fit([of_square(mp.sin)], [1], 0, 2.4675, 8),
+    "quadrant_cos": Fit([lambda z: mp.cospi(mp.sqrt(z) / 2)], [1], 0, 0.25, 5),
+    "quadrant_sin": Fit([of_square(lambda t: mp.sinpi(t / 2))], [mp.pi / 2], 0, 0.25, 5),
     "atan": Fit([of_square(mp.atan)], [1], 0, 0.1716, 9),
     "erf": Fit([of_square(mp.erf)], [2 / mp.sqrt(mp.pi)], 0, 0.25, 7),
     "erfcx": Fit([lambda x: (1 + x) * mp.exp(x * x) * mp.erfc(x)], [1], 0, mp.inf, 9, 9),

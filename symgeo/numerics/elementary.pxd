@@ -4,7 +4,7 @@
 # Polynomials come from tools/fit_coefficients.py. They take two terms a line, which halves the
 # chain of dependent operations in Horner's rule.
 
-from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_1_PI, M_PI_2, M_PI_4, NAN, copysign, fabs
+from libc.math cimport INFINITY, M_1_PI, M_LN2, M_LOG2E, M_PI_2, M_PI_4, NAN, copysign, fabs
 from libc.stdint cimport uint64_t
 
 
@@ -25,14 +25,15 @@ cdef inline double from_bits(uint64_t bits) noexcept nogil:
     return word.value
 
 
+cdef inline double choose(bint condition, double yes, double no) noexcept nogil:
+    """Select by a mask: GCC often turns a run of conditional expressions into slower code."""
+    cdef uint64_t mask = -<uint64_t>condition
+    return from_bits((to_bits(yes) & mask) | (to_bits(no) & ~mask))
+
+
 cdef inline double at_most(double x, double bound) noexcept nogil:
     """The smaller of the two, or NaN if x is."""
     return bound if x > bound else x
-
-
-cdef inline double at_least(double x, double bound) noexcept nogil:
-    """The larger of the two, or NaN if x is."""
-    return bound if x < bound else x
 
 
 cdef inline double flip_sign(double x, uint64_t flag) noexcept nogil:
@@ -61,7 +62,6 @@ cdef inline double expm1_reduced(double r) noexcept nogil:
 
 cdef inline (double, double) exp_parts(double x) noexcept nogil:
     """Return h and q with exp(x) = 2 h (1 + q). The factor 2 keeps h finite up to overflow."""
-    x = at_most(at_least(x, -708.5), 710.0)  # where h reaches 0, and the result infinity
     cdef double rounded = x * M_LOG2E + (ROUNDER + 1022.0)
     cdef double k = rounded - (ROUNDER + 1022.0)
     # log(2) in two parts, the first so short that its product with k is exact.
@@ -69,17 +69,22 @@ cdef inline (double, double) exp_parts(double x) noexcept nogil:
     return from_bits(to_bits(rounded) << 52), expm1_reduced(r)
 
 
+cdef inline double with_exp_limits(double result, double x, double lowest) noexcept nogil:
+    """`result` where h is representable. This is faster than clamping x beforehand."""
+    return choose(x < -708.5, lowest, choose(x > 710.0, INFINITY, result))
+
+
 cdef inline double exp(double x) noexcept nogil:
     """Results below 3.2e-308 are 0."""
     cdef double h, q
     h, q = exp_parts(x)
-    return h * (2.0 * q + 2.0)
+    return with_exp_limits(h * (2.0 * q + 2.0), x, 0.0)
 
 
 cdef inline double expm1(double x) noexcept nogil:
     cdef double h, q
     h, q = exp_parts(x)
-    return 2.0 * (h * q + (h - 0.5))
+    return with_exp_limits(2.0 * (h * q + (h - 0.5)), x, -1.0)
 
 
 # --- Logarithms -----------------------------------------------------------------------------------
@@ -112,9 +117,8 @@ cdef inline double log_unchecked(double x) noexcept nogil:
 
 cdef inline double with_log_limits(double result, double x) noexcept nogil:
     """`result` if x is positive and finite, else log(x)."""
-    cdef double limit = -INFINITY if x == 0.0 else NAN
-    result = result if x < INFINITY else x
-    return limit if x <= 0.0 else result
+    cdef double limit = choose(x == 0.0, -INFINITY, NAN)
+    return choose(x <= 0.0, limit, choose(x < INFINITY, result, x))
 
 
 cdef inline double log(double x) noexcept nogil:
@@ -125,12 +129,15 @@ cdef inline double log(double x) noexcept nogil:
 cdef inline double log1p(double x) noexcept nogil:
     cdef double k, f
     k, f = log_parts(1.0 + x)
-    return with_log_limits(log_of_parts(k, x if k == 0.0 else f), 1.0 + x)
+    return with_log_limits(log_of_parts(k, choose(k == 0.0, x, f)), 1.0 + x)
 
 
 cdef inline double softplus(double x) noexcept nogil:
     """log(1 + exp(x))."""
-    return at_least(x, 0.0) + log1p(exp(-fabs(x)))
+    cdef double e = exp(-fabs(x))
+    cdef bint halve = e > 0.4142  # 1 + e is at most 2, so its parts are quickly found
+    cdef double k = choose(halve, 1.0, 0.0), f = choose(halve, 0.5 * e - 0.5, e)
+    return choose(x > 0.0, x, 0.0) + log_of_parts(k, f)
 
 
 # --- Trigonometric functions ----------------------------------------------------------------------
@@ -143,7 +150,7 @@ cdef inline double sin_reduced(double r) noexcept nogil:
     p = 2.7557319211130457e-06 - 2.505210687221953e-08 * z + z2 * p
     p = 0.008333333333333194 - 0.00019841269841209175 * z + z2 * p
     p = 1.0 - 0.16666666666666666 * z + z2 * p
-    return r * p
+    return copysign(at_most(fabs(r) * p, 1.0), r)  # rounding alone could exceed 1
 
 
 cdef inline double minus_pi_times(double x, double k) noexcept nogil:
@@ -152,13 +159,13 @@ cdef inline double minus_pi_times(double x, double k) noexcept nogil:
 
 
 cdef inline double sin(double x) noexcept nogil:
-    """Accurate for |x| < 1e6."""
+    """Accurate for |x| < 1e6, and meaningless beyond about 1e15."""
     cdef double rounded = x * M_1_PI + ROUNDER
     return flip_sign(sin_reduced(minus_pi_times(x, rounded - ROUNDER)), to_bits(rounded))
 
 
 cdef inline double cos(double x) noexcept nogil:
-    """Accurate for |x| < 1e6."""
+    """Accurate for |x| < 1e6, and meaningless beyond about 1e15."""
     cdef double rounded = (x * M_1_PI + 0.5) + ROUNDER
     return flip_sign(sin_reduced(minus_pi_times(x, (rounded - ROUNDER) - 0.5)), to_bits(rounded))
 

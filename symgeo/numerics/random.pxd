@@ -1,11 +1,11 @@
 # One stream of random numbers per lane: xoshiro256+ (Blackman and Vigna, 2021), seeded by
 # SplitMix64 (Steele, Lea and Flood, 2014).
 
-from libc.math cimport M_PI, M_PI_2, fabs, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
 from symgeo.numerics.block cimport LANES, Block
-from symgeo.numerics.elementary cimport flip_sign, from_bits, log_unchecked, sin_reduced, to_bits
+from symgeo.numerics.elementary cimport flip_sign, from_bits, log_unchecked, to_bits
 
 
 ctypedef struct Streams:
@@ -44,20 +44,33 @@ cdef inline double one_to_two(uint64_t bits) noexcept nogil:
     return from_bits((bits >> 12) | to_bits(1.0))
 
 
+cdef inline (double, double) quadrant_point(double t) noexcept nogil:
+    """The point at radius sqrt(2) and angle (1/2 - t) pi/2, for |t| <= 1/2, to 1e-13.
+
+    Its coordinates are the sum and difference of the cosine and sine of t pi/2, which have short
+    polynomials.
+    """
+    cdef double c, s, z = t * t, z2 = z * z
+    c = 0.0009191629054301011 - 2.4852181505399488e-05 * z
+    c = 0.2536695072112705 - 0.02086346839740928 * z + z2 * c
+    c = 1.0 - 1.2337005501235592 * z + z2 * c
+    s = 0.00016042965757678848 - 3.556942840091036e-06 * z
+    s = 0.07969262616717573 - 0.004681752692523731 * z + z2 * s
+    s = 1.5707963267948966 - 0.6459640975048374 * z + z2 * s
+    return c + t * s, c - t * s
+
+
 cdef inline void normal_pair(Streams* s, Block z, double scale) noexcept nogil:
     """Fill z[0] and z[1] with independent N(0, scale**2) draws, by Box-Muller."""
-    cdef double radius, angle
+    cdef double radius, x, y
     cdef uint64_t bits
     cdef int i
-    # The angle covers half of the circle; a spare bit, kept as a sign, chooses which half.
+    # Two loops, so that the division and the square root each overlap with other work.
     for i in range(LANES):
+        z[0][i] = -log_unchecked(2.0 - one_to_two(next_bits(s, i)))
+    for i in range(LANES):
+        radius = scale * sqrt(z[0][i])
         bits = next_bits(s, i)
-        z[0][i] = flip_sign(2.0 - one_to_two(bits), bits >> 11)
-        z[1][i] = (one_to_two(next_bits(s, i)) - 1.5) * M_PI
-    for i in range(LANES):
-        radius = scale * sqrt(-2.0 * log_unchecked(fabs(z[0][i])))
-        z[0][i] = flip_sign(radius, to_bits(z[0][i]) >> 63)
-    for i in range(LANES):
-        radius, angle = z[0][i], z[1][i]
-        z[0][i] = radius * sin_reduced(M_PI_2 - fabs(angle))
-        z[1][i] = radius * sin_reduced(angle)
+        x, y = quadrant_point(one_to_two(bits) - 1.5)
+        z[0][i] = flip_sign(radius * x, bits >> 11)  # two spare bits choose the quadrant
+        z[1][i] = flip_sign(radius * y, bits >> 10)

@@ -1,12 +1,14 @@
 # Special functions that vectorise, in the manner of elementary.pxd.
 #
-# The gamma family is defined for 0 < x <= 1e150, and is NaN for x <= 0. Rational approximations
-# on the half-line are constant to rounding error beyond FLAT, so their argument stops there and
-# its powers cannot overflow.
+# The gamma family is defined for 0 < x <= 1e150, and is NaN for x <= 0. Beyond 1e154 the
+# derivatives of loggamma are NaN too.
+#
+# Rational approximations on the half-line are constant to rounding error beyond FLAT, so their
+# argument stops there and its powers cannot overflow.
 
-from libc.math cimport INFINITY, NAN, copysign, fabs, sqrt
+from libc.math cimport NAN, copysign, fabs, sqrt
 
-from symgeo.numerics.elementary cimport at_most, exp, log_unchecked
+from symgeo.numerics.elementary cimport at_most, choose, exp, log_unchecked
 
 
 cdef extern from *:
@@ -16,7 +18,7 @@ cdef extern from *:
 # --- The gamma family -----------------------------------------------------------------------------
 
 cdef inline double on_half_line(double result, double x) noexcept nogil:
-    return result if x > 0.0 else NAN
+    return choose(x > 0.0, result, NAN)
 
 
 cdef inline double loggamma(double x) noexcept nogil:
@@ -35,19 +37,19 @@ cdef inline double loggamma(double x) noexcept nogil:
 
 
 cdef inline (double, double, double) psi_reciprocals(double x) noexcept nogil:
-    """Return 1 / (x + 3.5), 1 / (x (x + 3)) and 1 / ((x + 1) (x + 2)) by one division.
+    """Return 1 / (x + 3.5), 1 / (x (x + 3)) and 1 / ((x + 1) (x + 2)).
 
     Digamma and trigamma both step up to x + 4 and then expand in the first, so the compiler
-    shares this between them. Beyond FLAT the other two are too large, but still negligible.
+    shares this between them. One division could serve all three, but it would need a guard
+    against overflow and would delay the series, which together cost more than it saves.
     """
-    cdef double t = at_most(x, FLAT)
-    cdef double outer = t * (t + 3.0), inner = outer + 2.0, product = outer * inner
-    cdef double inverse = on_half_line(1.0, x) / (product * (x + 3.5))
-    cdef double inverse_product = inverse * (t + 3.5)
-    return inverse * product, inverse_product * inner, inverse_product * outer
+    cdef double outer = x * (x + 3.0), inner = outer + 2.0
+    cdef double inverse = on_half_line(1.0, x) / (outer * inner)
+    return 1.0 / (x + 3.5), inverse * inner, inverse * outer
 
 
-cdef inline double digamma(double x) noexcept nogil:
+cdef inline double digamma_less_log(double x) noexcept nogil:
+    """digamma(x) - log(x + 3.5), for callers that can merge that logarithm with another."""
     cdef double r, outer, inner
     r, outer, inner = psi_reciprocals(x)
     cdef double p, z = r * r, z2 = z * z
@@ -56,8 +58,11 @@ cdef inline double digamma(double x) noexcept nogil:
     p = 0.007547383546028758 - 0.020530719891416534 * z + z2 * p
     p = 0.0038442447144692257 - 0.004133923905734046 * z + z2 * p
     p = 0.041666666666666664 - 0.007291666663528129 * z + z2 * p
-    cdef double steps = (2.0 * at_most(x, FLAT) + 3.0) * (outer + inner)
-    return x if x == INFINITY else (log_unchecked(x + 3.5) - steps) + z * p
+    return z * p - (2.0 * x + 3.0) * (outer + inner)
+
+
+cdef inline double digamma(double x) noexcept nogil:
+    return log_unchecked(x + 3.5) + digamma_less_log(x)
 
 
 cdef inline double trigamma(double x) noexcept nogil:
@@ -98,7 +103,7 @@ cdef inline double polygamma(int n, double x) noexcept nogil:
     cdef double total = small_power(r, n) * (1.0 / n + 0.5 * r + (n + 1) * z * p)
     cdef int k
     for k in range(4):
-        total += two_steps(n + 1, at_most(x, 1e150) + 2 * k)
+        total += two_steps(n + 1, x + 2 * k)
     cdef double factor = 1.0
     for k in range(2, n + 1):
         factor *= -k
