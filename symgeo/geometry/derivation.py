@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import sympy as sp
 
-from symgeo.specification.family import Family
+from symgeo.errors import ModelError
+from symgeo.expectations.algebra import gradient
+from symgeo.geometry.cells import cell_tensors, censored_outcomes, censored_tensors
+from symgeo.geometry.checks import check_density, check_identified
+from symgeo.geometry.equations import gibbs_tensors, godambe, read
+from symgeo.geometry.likelihood import likelihood_tensors, markov_tensors
+from symgeo.geometry.means import binding
+from symgeo.geometry.metrics import parse_metric
+from symgeo.geometry.precontrast import Tensors
+from symgeo.specification.family import Family, family_of
+from symgeo.specification.ranges import parse_limit
 from symgeo.specification.spec import Spec
 
 
@@ -33,3 +45,115 @@ class Derivation:
     covariance: np.ndarray
     #: Expressions in the parameters that are positive where these expectations exist.
     conditions: tuple[sp.Expr, ...]
+
+
+@lru_cache(maxsize=128)
+def derive(spec: Spec) -> Derivation:
+    """Check a specification and derive its one-form and tensors."""
+    _check_combination(spec)
+    family = family_of(spec)
+    if not spec.metric:
+        check_density(spec)
+    if spec.cells or spec.truncated or spec.censored_at:
+        return _partly_observed(spec, family)
+    theta = family.parameters
+    psi, potential, tensors = _one_form(spec, family)
+    if spec.metric:
+        tensors = Tensors.riemannian(theta, parse_metric(spec.metric, family.scope, len(theta)))
+    elif tensors is None and spec.gibbs:
+        tensors = gibbs_tensors(family, -potential)
+    elif tensors is None:
+        stationary = family.stationary
+        tensors = markov_tensors(family, stationary) if stationary else likelihood_tensors(family)
+    check_identified(family, tensors.metric, tensors.conditions, "model")
+    return _assemble(spec, family, (), psi, potential, tensors)
+
+
+def _one_form(spec: Spec, family: Family) -> tuple[np.ndarray, sp.Expr, Tensors | None]:
+    """psi, its potential or None, and the tensors if normalising psi has already found them."""
+    theta = family.parameters
+    if spec.equations:
+        equations = np.array([read(text, family) for text in spec.equations], dtype=object)
+        labels = [repr(text) for text in spec.equations]
+    else:
+        potential = family.log_density if spec.is_likelihood else -read(str(spec.criterion), family)
+        equations = -gradient(potential, theta)
+        if spec.is_likelihood or spec.gibbs:
+            return equations, potential, None
+        labels = [f"the criterion's derivative in {symbol}" for symbol in theta]
+    psi, tensors = godambe(family, equations, labels)
+    return psi, None, tensors
+
+
+def _partly_observed(spec: Spec, family: Family) -> Derivation:
+    """A likelihood under censoring, truncation or both."""
+    # The complete model must be regular, and its conditions carry over.
+    complete = derive(replace(spec, cells=False, truncated=False, censored_at=None))
+    cell = _new_symbols(family, "lower", "upper", "lumped") if spec.cells else ()
+    window = _new_symbols(family, "left", "right") if spec.truncated else ()
+    observed = family.restricted(*window).normalised() if window else family
+    if cell:
+        outcomes = [(observed.restricted(*cell[:2]).log_mass(), cell[2] > 0)]
+        tensors = cell_tensors(observed, *cell)
+    else:
+        left, right = _censoring_limits(spec, family)
+        outcomes = censored_outcomes(observed, left, right)
+        tensors = censored_tensors(observed, left, right)
+    outcomes.append((observed.log_density, sp.true))
+    psi = [
+        sp.Piecewise(*((-value.diff(symbol), case) for value, case in outcomes))
+        for symbol in family.parameters
+    ]
+    tensors = replace(tensors, conditions=complete.conditions)
+    return _assemble(spec, family, cell + window, psi, sp.Piecewise(*outcomes), tensors)
+
+
+def _censoring_limits(spec: Spec, family: Family) -> tuple[sp.Expr, sp.Expr]:
+    known = {symbol.name: symbol for symbol in family.covariates}
+    left, right = (parse_limit(text, known) for text in spec.censored_at or ("-oo", "oo"))
+    if left == right or (right - left).is_extended_negative:
+        raise ModelError(f"The left censoring limit {left} must be below the right one, {right}.")
+    if family.supports[0].discrete:
+        left, right = (sp.floor(end) if end.is_number else end for end in (left, right))
+    return left, right
+
+
+def _new_symbols(family: Family, *names: str) -> tuple[sp.Symbol, ...]:
+    """Symbols for extra columns, which may be infinite, and which no declared name can shadow."""
+    suffix = ""
+    while any(name + suffix in family.scope for name in names):
+        suffix += "_"
+    return tuple(sp.Symbol(name + suffix, extended_real=True) for name in names)
+
+
+def _assemble(
+    spec: Spec,
+    family: Family,
+    columns: tuple[sp.Symbol, ...],
+    psi: Iterable[sp.Expr],
+    potential: sp.Expr | None,
+    tensors: Tensors,
+) -> Derivation:
+    row = family.variables + family.covariates + columns
+    arrays = (tensors.metric, tensors.exponential, tensors.mixture, tensors.covariance)
+    return Derivation(
+        spec, family, row, tuple(psi), potential, *arrays, binding(tensors.conditions)
+    )
+
+
+def _check_combination(spec: Spec) -> None:
+    if spec.equations and spec.criterion is not None:
+        raise ModelError("Give estimating functions or a criterion, not both.")
+    if spec.gibbs and spec.criterion is None:
+        raise ModelError("A Gibbs posterior needs a criterion.")
+    if spec.previous and not spec.is_likelihood:
+        raise ModelError(
+            "Estimating functions and criteria are not supported on a Markov model, because their "
+            "covariance is a long-run one: use the likelihood."
+        )
+    is_plain = spec.is_likelihood and not (spec.previous or spec.metric or spec.variables[1:])
+    if (spec.cells or spec.truncated or spec.censored_at) and not is_plain:
+        raise ModelError(
+            "Censoring and truncation need the likelihood of independent observations of one "
+            "variable: remove them, or the other option."
+        )

@@ -1,0 +1,110 @@
+"""Well-known families. Each is only a specification: everything else is derived from it."""
+
+from __future__ import annotations
+
+from symgeo.specification.spec import Spec
+
+REAL = "(-oo, oo)"
+POSITIVE = "(0, oo)"
+UNIT = "(0, 1)"
+CORRELATION = "(-1, 1)"
+COUNTS = "0..oo"
+#: Below -1/3 the third moments of the score, and so the bias, do not exist.
+TAIL_INDEX = "(-1/3, oo)"
+
+
+def _family(name: str, density: str, support: str, **parameters: str) -> Spec:
+    return Spec(density, tuple(parameters.items()), (support,), name=name)
+
+
+# fmt: off
+_SPECS = (
+    _family("normal", "exp(-(x - mu)**2/(2*sigma**2))/(sqrt(2*pi)*sigma)",
+            REAL, mu=REAL, sigma=POSITIVE),
+    _family("lognormal", "exp(-(log(x) - mu)**2/(2*sigma**2))/(sqrt(2*pi)*sigma*x)",
+            POSITIVE, mu=REAL, sigma=POSITIVE),
+    _family("exponential", "rate*exp(-rate*x)",
+            POSITIVE, rate=POSITIVE),
+    _family("gamma", "x**(shape - 1)*exp(-x/scale)/(gamma(shape)*scale**shape)",
+            POSITIVE, shape=POSITIVE, scale=POSITIVE),
+    _family("gamma_mean_shape", "(shape/mean)**shape*x**(shape - 1)*exp(-shape*x/mean)/gamma(shape)",
+            POSITIVE, mean=POSITIVE, shape=POSITIVE),
+    _family("inverse_gamma", "scale**shape*x**(-shape - 1)*exp(-scale/x)/gamma(shape)",
+            POSITIVE, shape=POSITIVE, scale=POSITIVE),
+    _family("beta", "x**(a - 1)*(1 - x)**(b - 1)/beta(a, b)",
+            UNIT, a=POSITIVE, b=POSITIVE),
+    _family("weibull", "(shape/scale)*(x/scale)**(shape - 1)*exp(-(x/scale)**shape)",
+            POSITIVE, shape=POSITIVE, scale=POSITIVE),
+    _family("frechet", "(shape/scale)*(x/scale)**(-1 - shape)*exp(-(x/scale)**(-shape))",
+            POSITIVE, shape=POSITIVE, scale=POSITIVE),
+    _family("gumbel", "exp(-(x - loc)/scale - exp(-(x - loc)/scale))/scale",
+            REAL, loc=REAL, scale=POSITIVE),
+    _family("logistic", "exp(-(x - loc)/scale)/(scale*(1 + exp(-(x - loc)/scale))**2)",
+            REAL, loc=REAL, scale=POSITIVE),
+    _family("log_logistic", "(shape/scale)*(x/scale)**(shape - 1)/(1 + (x/scale)**shape)**2",
+            POSITIVE, scale=POSITIVE, shape=POSITIVE),
+    _family("cauchy", "1/(pi*scale*(1 + ((x - loc)/scale)**2))",
+            REAL, loc=REAL, scale=POSITIVE),
+    _family("student_t", "gamma((nu + 1)/2)/(gamma(nu/2)*sqrt(nu*pi)*scale)"
+            "*(1 + ((x - loc)/scale)**2/nu)**(-(nu + 1)/2)",
+            REAL, loc=REAL, scale=POSITIVE, nu=POSITIVE),
+    _family("lomax", "(shape/scale)*(1 + x/scale)**(-shape - 1)",
+            POSITIVE, shape=POSITIVE, scale=POSITIVE),
+    # The threshold must be known. It is 1: divide the data by theirs.
+    _family("pareto", "shape/x**(shape + 1)",
+            "(1, oo)", shape=POSITIVE),
+    _family("gpd", "(1 + xi*x/scale)**(-1/xi - 1)/scale",
+            "(x > 0) & (1 + xi*x/scale > 0)", scale=POSITIVE, xi=TAIL_INDEX),
+    _family("gev", "(1 + xi*(x - loc)/scale)**(-1/xi - 1)"
+            "*exp(-(1 + xi*(x - loc)/scale)**(-1/xi))/scale",
+            "1 + xi*(x - loc)/scale > 0", loc=REAL, scale=POSITIVE, xi=TAIL_INDEX),
+    _family("inverse_gaussian", "sqrt(shape/(2*pi*x**3))*exp(-shape*(x - mean)**2/(2*mean**2*x))",
+            POSITIVE, mean=POSITIVE, shape=POSITIVE),
+    _family("rayleigh", "x/sigma**2*exp(-x**2/(2*sigma**2))",
+            POSITIVE, sigma=POSITIVE),
+    _family("nakagami", "2*m**m/(gamma(m)*omega**m)*x**(2*m - 1)*exp(-m*x**2/omega)",
+            POSITIVE, m=POSITIVE, omega=POSITIVE),
+    _family("kumaraswamy", "a*b*x**(a - 1)*(1 - x**a)**(b - 1)",
+            UNIT, a=POSITIVE, b=POSITIVE),
+    _family("burr_xii", "(c*k/scale)*(x/scale)**(c - 1)*(1 + (x/scale)**c)**(-k - 1)",
+            POSITIVE, c=POSITIVE, k=POSITIVE, scale=POSITIVE),
+    _family("lindley", "theta**2/(1 + theta)*(1 + x)*exp(-theta*x)",
+            POSITIVE, theta=POSITIVE),
+    _family("generalised_gamma", "p/(scale**d*gamma(d/p))*x**(d - 1)*exp(-(x/scale)**p)",
+            POSITIVE, scale=POSITIVE, d=POSITIVE, p=POSITIVE),
+    _family("von_mises", "exp(kappa*cos(x - mu))/(2*pi*besseli(0, kappa))",
+            "circle", mu="circle", kappa=POSITIVE),
+    _family("bernoulli", "p**x*(1 - p)**(1 - x)",
+            "0..1", p=UNIT),
+    _family("poisson", "rate**x*exp(-rate)/factorial(x)",
+            COUNTS, rate=POSITIVE),
+    _family("geometric", "p*(1 - p)**x",
+            COUNTS, p=UNIT),
+    _family("negative_binomial", "gamma(x + r)/(gamma(r)*factorial(x))*p**r*(1 - p)**x",
+            COUNTS, r=POSITIVE, p=UNIT),
+    _family("zero_truncated_poisson", "rate**x*exp(-rate)/((1 - exp(-rate))*factorial(x))",
+            "1..oo", rate=POSITIVE),
+    _family("skew_normal", "2*exp(-((x - loc)/scale)**2/2)/(scale*sqrt(2*pi))"
+            "*Phi(shape*(x - loc)/scale)",
+            REAL, loc=REAL, scale=POSITIVE, shape=REAL),
+    _family("birnbaum_saunders", "(sqrt(x/scale) + sqrt(scale/x))/(2*shape*x*sqrt(2*pi))"
+            "*exp(-(x/scale + scale/x - 2)/(2*shape**2))",
+            POSITIVE, shape=POSITIVE, scale=POSITIVE),
+    _family("gompertz", "rate*shape*exp(shape + rate*x - shape*exp(rate*x))",
+            POSITIVE, shape=POSITIVE, rate=POSITIVE),
+    Spec("binomial(trials, x)*p**x*(1 - p)**(trials - x)",
+         (("p", UNIT),), ("0..trials",), covariates=("trials",), name="binomial"),
+    Spec("exp(-(((x - mu_x)/sigma_x)**2 - 2*rho*(x - mu_x)*(y - mu_y)/(sigma_x*sigma_y)"
+         " + ((y - mu_y)/sigma_y)**2)/(2*(1 - rho**2)))/(2*pi*sigma_x*sigma_y*sqrt(1 - rho**2))",
+         (("mu_x", REAL), ("mu_y", REAL), ("sigma_x", POSITIVE), ("sigma_y", POSITIVE),
+          ("rho", CORRELATION)),
+         (REAL, REAL), variables=("x", "y"), name="bivariate_normal"),
+    Spec("exp(-(x - mu - rho*(previous - mu))**2/(2*sigma**2))/(sqrt(2*pi)*sigma)",
+         (("mu", REAL), ("rho", CORRELATION), ("sigma", POSITIVE)), (REAL,), name="ar1",
+         previous="previous",
+         stationary="sqrt(1 - rho**2)*exp(-(1 - rho**2)*(x - mu)**2/(2*sigma**2))"
+         "/(sqrt(2*pi)*sigma)"),
+)
+# fmt: on
+
+SPECS: dict[str, Spec] = {spec.name: spec for spec in _SPECS}

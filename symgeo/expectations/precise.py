@@ -1,0 +1,280 @@
+"""Numbers from formulas: to full accuracy with mpmath, or quickly with NumPy.
+
+A formula becomes a list of steps, one for each distinct subexpression. No text is generated, so
+nothing that a user typed is ever executed.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import math
+import operator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from symgeo.errors import ModelError
+from symgeo.expectations.moment import Moment
+from symgeo.numerics.quadrature import integrate
+
+Operations = dict[type, Callable[..., Any]]
+
+_DIGITS = (30, 60, 120, 240, 480, 960)
+_AGREEMENT = 1e-17
+#: How far to step off a removable pole. The error is of this order.
+_STEP = 1e-25
+#: mpmath keeps its working precision in one global.
+_PRECISION_LOCK = threading.RLock()
+
+
+def precise(
+    expressions: Iterable[sp.Expr], symbols: Sequence[sp.Symbol]
+) -> Callable[[Sequence[float]], list[mpmath.mpf]]:
+    """A function from a point to the values, right to double precision however much cancels.
+
+    At a removable pole it gives the limit. A value that does not exist is NaN. Moments are only
+    as accurate as their quadrature.
+    """
+    program = _Program(expressions, symbols, _MPMATH)
+
+    def attempt(point: Sequence[float], moments: list[float], digits: int, step: float) -> Any:
+        with working_digits(digits):
+            # Unequal steps also leave a pole such as a = b.
+            shifted = [
+                mpmath.mpf(value) + mpmath.mpf(step) * (abs(value) or 1) / math.sqrt(2 + place)
+                for place, value in enumerate(point)
+            ]
+            try:
+                constants = program.constants(digits)
+                return program.run([*shifted, *map(mpmath.mpf, moments), *constants])
+            except (ArithmeticError, ValueError, TypeError):
+                return [mpmath.nan] * len(program.outputs)
+
+    def evaluate(point: Sequence[float]) -> list[mpmath.mpf]:
+        point = [float(value) for value in point]
+        moments = [float(value) for value in program.moments(point)]
+        for step, schedule in ((0.0, _DIGITS), (_STEP, _DIGITS[2:])):
+            fine = attempt(point, moments, schedule[0], step)
+            for digits in schedule[1:]:
+                coarse, fine = fine, attempt(point, moments, digits, step)
+                if all(map(_settled, coarse, fine)):
+                    break
+            if all(map(_is_finite, fine)) or not all(map(math.isfinite, moments)):
+                break
+        return [value if _is_finite(value) else mpmath.nan for value in fine]
+
+    return evaluate
+
+
+def vectorised(expression: sp.Expr, symbols: Sequence[sp.Symbol]) -> Callable[..., np.ndarray]:
+    """A float64 function of one array for each symbol, which broadcast together."""
+    evaluate = vectorised_all([expression], symbols)
+    return lambda *arrays: evaluate(*arrays)[0]
+
+
+def vectorised_all(
+    expressions: Iterable[sp.Expr], symbols: Sequence[sp.Symbol]
+) -> Callable[..., np.ndarray]:
+    """`vectorised` for expressions that share work. They lie along the result's first axis."""
+    program = _Program(expressions, symbols, _NUMPY)
+    constants = [np.float64(constant) for constant in program.constants(_DIGITS[0])]
+
+    def evaluate(*arrays: Any) -> np.ndarray:
+        inputs = [np.asarray(array, dtype=float)[()] for array in arrays]
+        result = np.empty((len(program.outputs), *np.broadcast(0.0, *inputs).shape))
+        with np.errstate(all="ignore"):
+            values = program.run([*inputs, *program.moments(inputs), *constants])
+        for place, value in enumerate(values):
+            result[place] = value
+        return result
+
+    return evaluate
+
+
+@contextmanager
+def working_digits(digits: int) -> Iterator[None]:
+    """Work in mpmath at this precision, undisturbed by other threads."""
+    with _PRECISION_LOCK, mpmath.workdps(digits):
+        yield
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, mpmath.mpf) and bool(mpmath.isfinite(value))
+
+
+def _settled(coarse: Any, fine: Any) -> bool:
+    if not (_is_finite(coarse) and _is_finite(fine)):
+        return not (_is_finite(coarse) or _is_finite(fine))
+    # A value that is really zero shows as rounding noise, which shrinks with each round.
+    return bool(abs(coarse - fine) <= _AGREEMENT * abs(fine) or abs(fine) < 1e-100 > abs(coarse))
+
+
+class _Program:
+    """Steps over a list of values: the symbols, the moments, the constants, then each result."""
+
+    def __init__(
+        self, expressions: Iterable[sp.Expr], symbols: Sequence[sp.Symbol], operations: Operations
+    ) -> None:
+        roots = [sp.sympify(expression, strict=True) for expression in expressions]
+        nodes: dict[sp.Basic, None] = {}
+        for root in roots:
+            _visit(root, nodes)
+        if unknown := {node for node in nodes if node.is_Symbol} - set(symbols):
+            raise ModelError(f"No value was given for {', '.join(sorted(map(str, unknown)))}.")
+        measures: dict[tuple[sp.Basic, ...], list[Moment]] = {}
+        for node in nodes:
+            if isinstance(node, Moment):
+                measures.setdefault(node.measure, []).append(node)
+        self.passes = [_quadrature(moments, symbols) for moments in measures.values()]
+        numbers = [node for node in nodes if _is_constant(node)]
+        self.constants = functools.cache(lambda digits: [_number(n, digits) for n in numbers])
+        given = [*symbols, *(m for moments in measures.values() for m in moments), *numbers]
+        slots = {node: place for place, node in enumerate(given)}
+        self.steps: list[tuple[Callable[..., Any], list[int]]] = []
+        for node in nodes:
+            if node not in slots:
+                slots[node] = len(given) + len(self.steps)
+                self.steps.append((_operation(node, operations), [slots[a] for a in node.args]))
+        self.outputs = [slots[root] for root in roots]
+
+    def moments(self, inputs: Sequence[Any]) -> list[Any]:
+        return [value for quadrature in self.passes for value in quadrature(inputs)]
+
+    def run(self, values: list[Any]) -> list[Any]:
+        for function, slots in self.steps:
+            values.append(function(*[values[slot] for slot in slots]))
+        return [values[slot] for slot in self.outputs]
+
+
+def _is_constant(node: sp.Basic) -> bool:
+    return node is sp.true or node is sp.false or bool(node.is_number)
+
+
+def _visit(node: sp.Basic, nodes: dict[sp.Basic, None]) -> None:
+    if node not in nodes:
+        if not (isinstance(node, Moment) or _is_constant(node)):
+            for argument in node.args:
+                _visit(argument, nodes)
+        nodes[node] = None
+
+
+def _number(constant: sp.Basic, digits: int) -> Any:
+    with working_digits(digits):
+        if not isinstance(constant, sp.Expr):
+            return mpmath.mpf(bool(constant))
+        value = constant.evalf(digits)
+        return mpmath.mpf(
+            value if value.is_Float else float(value) if value.is_extended_real else "nan"
+        )
+
+
+def _operation(node: sp.Basic, operations: Operations) -> Callable[..., Any]:
+    for kind in type(node).__mro__:
+        if kind in operations:
+            return operations[kind]
+    raise ModelError(f"The function {type(node).__name__} cannot be evaluated.")
+
+
+def _quadrature(moments: list[Moment], symbols: Sequence[sp.Symbol]) -> Callable[..., np.ndarray]:
+    """A function from the symbols' values to moments that share a measure, in one pass."""
+    first = moments[0]
+    free = set().union(*(moment.free_symbols for moment in moments))
+    places = [place for place, symbol in enumerate(symbols) if symbol in free]
+    used = [symbols[place] for place in places]
+    limits = vectorised_all([first.lower, first.upper], used)
+    log_weight = vectorised(first.log_weight, [first.variable, *used])
+    integrands = vectorised_all([moment.integrand for moment in moments], [first.variable, *used])
+
+    # An enclosing integral asks for the same point at each of its own nodes.
+    @functools.lru_cache(maxsize=256)
+    def at(*point: float) -> np.ndarray:
+        lower, upper = limits(*point)
+        if lower > upper or (lower == upper and not first.discrete):
+            return np.zeros(len(moments))
+        return integrate(
+            lambda x: log_weight(x, *point),
+            lambda x: integrands(x, *point),
+            lower,
+            upper,
+            first.discrete,
+        )
+
+    def evaluate(inputs: Sequence[Any]) -> np.ndarray:
+        points = np.broadcast(0.0, *(inputs[place] for place in places))
+        values = np.array([at(*map(float, point[1:])) if places else at() for point in points])
+        return values.T.reshape(len(moments), *points.shape)
+
+    return evaluate
+
+
+def _special(name: str) -> Callable[..., Any]:
+    """A function of scipy.special, which is slow to import, looked up when it is first called."""
+    return lambda *values: getattr(importlib.import_module("scipy.special"), name)(*values)
+
+
+def _fold(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    return lambda *values: functools.reduce(function, values)
+
+
+def _first_true(*pieces: tuple[Any, Any]) -> Any:
+    return next((value for value, holds in pieces if holds), mpmath.nan)
+
+
+def _select(*pieces: tuple[Any, Any]) -> Any:
+    values, conditions = zip(*pieces)
+    return np.select([np.asarray(holds, dtype=bool) for holds in conditions], values, np.nan)[()]
+
+
+_ARITHMETIC: Operations = {
+    sp.Add: _fold(operator.add),
+    sp.Mul: _fold(operator.mul),
+    sp.Pow: operator.pow,
+    sp.Abs: abs,
+    sp.StrictGreaterThan: operator.gt,
+    sp.GreaterThan: operator.ge,
+    sp.StrictLessThan: operator.lt,
+    sp.LessThan: operator.le,
+    sp.And: _fold(operator.and_),
+    sp.Or: _fold(operator.or_),
+    sp.Tuple: lambda *pair: pair,
+}
+
+_MPMATH: Operations = _ARITHMETIC | {
+    sp.exp: mpmath.exp,
+    sp.log: mpmath.log,
+    sp.sin: mpmath.sin,
+    sp.cos: mpmath.cos,
+    sp.atan: mpmath.atan,
+    sp.gamma: mpmath.gamma,
+    sp.loggamma: lambda z: mpmath.loggamma(z).real,
+    sp.polygamma: lambda order, z: mpmath.psi(int(order), z),
+    sp.erf: mpmath.erf,
+    sp.erfc: mpmath.erfc,
+    sp.besseli: mpmath.besseli,
+    sp.Min: min,
+    sp.Max: max,
+    sp.Piecewise: _first_true,
+}
+
+_NUMPY: Operations = _ARITHMETIC | {
+    sp.exp: np.exp,
+    sp.log: np.log,
+    sp.sin: np.sin,
+    sp.cos: np.cos,
+    sp.atan: np.arctan,
+    sp.gamma: _special("gamma"),
+    sp.loggamma: _special("gammaln"),
+    sp.polygamma: lambda order, z: _special("polygamma")(int(order), z),
+    sp.erf: _special("erf"),
+    sp.erfc: _special("erfc"),
+    sp.besseli: _special("iv"),
+    sp.Min: _fold(np.minimum),
+    sp.Max: _fold(np.maximum),
+    sp.Piecewise: _select,
+}

@@ -1,0 +1,231 @@
+"""Numerical tests of a model. Wrong input would otherwise give confident, wrong formulas."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import sympy as sp
+
+from symgeo.errors import ModelError
+from symgeo.expectations.algebra import gradient
+from symgeo.expectations.precise import vectorised, vectorised_all
+from symgeo.expectations.trials import (
+    Point,
+    describe,
+    inside,
+    known_symbols,
+    trial_points,
+    where_positive,
+)
+from symgeo.specification.family import Family, family_of
+from symgeo.specification.spec import Spec
+
+TOLERANCE = 1e-6
+#: How many conclusive points a test asks for, and how many it tries in order to get them.
+_POINTS, _ATTEMPTS = 2, 12
+_SINGULAR = 1e-11
+
+
+@functools.lru_cache(maxsize=256)
+def check_density(spec: Spec) -> None:
+    """Refuse a density that cannot be read, or whose mass is not one."""
+    family = family_of(spec)
+    _check_mass(family, "density")
+    if family.stationary:
+        _check_mass(family.stationary, "stationary density")
+        _check_equilibrium(family, family.stationary)
+
+
+def integrals(
+    family: Family, integrands: Iterable[sp.Expr], conditions: Iterable[sp.Expr] = ()
+) -> Iterator[tuple[Point, np.ndarray]]:
+    """Expectations by quadrature, at those trial points where it converges."""
+    evaluate = vectorised_all([family.integral(f) for f in integrands], known_symbols(family))
+    points = where_positive(conditions, family, trial_points(family))[:_ATTEMPTS]
+    return ((point, values) for point in points if np.isfinite(values := evaluate(*point)).all())
+
+
+def agrees(
+    family: Family, expression: sp.Expr, mean: sp.Expr, conditions: Iterable[sp.Expr]
+) -> bool:
+    """Whether quadrature confirms a closed form for the mean of `expression`."""
+    claim = vectorised(mean, known_symbols(family))
+    trials = integrals(family, [expression, sp.sqrt(1 + expression**2)], conditions)
+    verdicts = [
+        abs(claim(*point) - value) <= TOLERANCE * size
+        for point, (value, size) in itertools.islice(trials, _POINTS)
+    ]
+    return bool(verdicts) and all(verdicts)
+
+
+class ScoreMoments:
+    """Moments of the score by quadrature, along two directions that favour no entry.
+
+    A wrong entry of a tensor shows in its contraction, so six integrals test all the entries.
+    """
+
+    def __init__(self, family: Family) -> None:
+        self.family = family
+        theta = family.parameters
+        self.v = np.array([sp.Rational(7 + 2 * i, 7 + i * i) for i in range(len(theta))])
+        self.w = np.array(
+            [sp.Rational(5 + i * i, 5 + 3 * i) * (-1) ** i for i in range(len(theta))]
+        )
+        scores = gradient(family.log_density, theta)
+        s_v, s_w = self.v @ scores, self.w @ scores
+        l_vv = self.v @ gradient(s_v, theta)
+        self.integrands = [s_v, s_v**2, l_vv, l_vv * s_w, sp.sqrt(1 + (l_vv * s_w) ** 2)]
+
+    def confirm(
+        self, metric: np.ndarray, exponential: np.ndarray, conditions: Sequence[sp.Expr]
+    ) -> bool:
+        """Whether closed forms for g and Gamma(1) are right."""
+        claims = vectorised_all([*metric.flat, *exponential.flat], known_symbols(self.family))
+        v, w = self.v.astype(float), self.w.astype(float)
+        trials = integrals(self.family, self.integrands, conditions)
+        regular = (trial for trial in trials if _obeys_bartlett(*trial[1][:3]))
+        verdicts = []
+        for point, (_, square, _, skew, size) in itertools.islice(regular, _POINTS):
+            g, connection = np.split(claims(*point), [metric.size])
+            verdicts += [
+                abs(v @ g.reshape(metric.shape) @ v - square) <= TOLERANCE * square,
+                abs(v @ (connection.reshape(exponential.shape) @ w) @ v - skew) <= TOLERANCE * size,
+            ]
+        return bool(verdicts) and all(verdicts)
+
+    def check_regular(self) -> None:
+        """Refuse unless, somewhere, the score has mean zero and variance -E[l'']."""
+        found = "the variance of its score is not finite"
+        for point, values in integrals(self.family, self.integrands[:3]):
+            if _obeys_bartlett(*values):
+                return
+            found = (
+                f"at {describe(self.family, point)} a score has mean {values[0]:.3g} and second "
+                f"moment {values[1]:.3g}, where 0 and {-values[2]:.3g} are needed"
+            )
+        raise ModelError(
+            f"The model is not regular: {found}. The density must be smooth in the parameters, "
+            "and vanish at any end of the support that moves with them."
+        )
+
+
+def check_ends(family: Family) -> None:
+    """Refuse a density that jumps at an end of its support that moves with a parameter."""
+    x, support = family.variables[0], family.supports[0]
+    for end, inward in ((support.lower, 1), (support.upper, -1)):
+        if len(family.variables) > 1 or not end.has(*family.parameters):
+            continue
+        symbols = known_symbols(family)
+        position, log_density = (
+            vectorised(end, symbols),
+            vectorised(family.log_density, (x, *symbols)),
+        )
+        falls = []
+        for point in trial_points(family):
+            here, moved = position(*point), position(*np.multiply(point, 1.001))
+            if np.isfinite(here) and here != moved:
+                far, near = log_density(here + inward * np.array([1e-5, 1e-9]), *point)
+                falls.append(not support.discrete and not near > far - 0.1)
+        if falls and not any(falls):
+            raise ModelError(
+                f"The model is not regular: the end {end} of its support moves with the parameters, "
+                "and the density does not vanish there. Hold that end fixed."
+            )
+
+
+def metric_values(
+    family: Family, metric: np.ndarray, conditions: Iterable[sp.Expr]
+) -> Iterator[np.ndarray]:
+    """The metric at trial points, summed over unlike rows, and scaled to a unit diagonal."""
+    p = len(family.parameters)
+    evaluate = vectorised_all(metric.flat, known_symbols(family))
+    points = where_positive(conditions, family, trial_points(family))[:_ATTEMPTS]
+    # One row need not determine every parameter: a slope takes two values of its covariate.
+    rows = dict.fromkeys(point[p:] for point in points)
+    for point in points:
+        values = np.array([evaluate(*point[:p], *row) for row in rows])
+        values = values[np.isfinite(values).all(axis=1)]
+        if len(values):
+            total = values.sum(axis=0).reshape(metric.shape)
+            scales = np.sqrt(np.abs(total.diagonal()))
+            scales[scales < _SINGULAR] = 1.0
+            yield total / np.outer(scales, scales)
+
+
+def is_positive(values: np.ndarray) -> bool:
+    """Whether one of `metric_values` is positive definite."""
+    return bool(np.linalg.eigvalsh(values)[0] > _SINGULAR)
+
+
+def check_identified(
+    family: Family, metric: np.ndarray, conditions: Iterable[sp.Expr], source: str
+) -> None:
+    """Refuse a metric that is singular everywhere, naming the parameters that are confounded."""
+    singular = None
+    for values in metric_values(family, metric, conditions):
+        if is_positive(values):
+            return
+        singular = values
+    if singular is not None:
+        sizes, directions = np.linalg.eigh(singular)
+        flat = np.abs(directions[:, sizes <= _SINGULAR]).max(axis=1)
+        names = ", ".join(str(s) for s, share in zip(family.parameters, flat) if share > 1e-4)
+        raise ModelError(
+            f"The metric is singular: {names} cannot be identified from the {source}. "
+            "Remove a parameter, or hold one fixed."
+        )
+
+
+def check_unbiased(family: Family, equations: Iterable[sp.Expr], labels: Iterable[str]) -> None:
+    """Refuse estimating functions whose mean is not zero."""
+    for equation, label in zip(equations, labels):
+        trials = list(itertools.islice(integrals(family, [equation, equation**2]), _POINTS))
+        if not trials:
+            raise ModelError(f"The variance of {label} is not finite: use a lighter-tailed one.")
+        for point, (mean, square) in trials:
+            if abs(mean) > TOLERANCE * np.sqrt(square):
+                raise ModelError(
+                    f"The estimating functions are not unbiased: {label} has mean {mean:.6g} at "
+                    f"{describe(family, point)}. Subtract its expectation."
+                )
+
+
+def _obeys_bartlett(mean: float, square: float, curvature: float) -> bool:
+    return (
+        abs(mean) <= TOLERANCE * np.sqrt(square) and abs(square + curvature) <= TOLERANCE * square
+    )
+
+
+def _check_mass(family: Family, role: str) -> None:
+    # Two variables make a double integral, which is slow; otherwise try unlike points too.
+    wanted = _POINTS if len(family.variables) > 1 else 2 * _POINTS
+    trials = integrals(family, [sp.S.One])
+    masses = [(point, mass) for point, (mass,) in itertools.islice(trials, wanted)]
+    if not masses:
+        raise ModelError(
+            f"The {role} has no finite mass on its support: check the support, the parameters' "
+            "ranges, and that the formula is positive there."
+        )
+    wrong = [(point, mass) for point, mass in masses if abs(mass - 1) > TOLERANCE]
+    if wrong:
+        point, mass = wrong[0]
+        raise ModelError(
+            f"The {role} has mass {mass:.8g}, not 1, at {describe(family, point)}. Correct its "
+            "constant or its support, or pass normalize=True to divide by the mass numerically."
+        )
+
+
+def _check_equilibrium(family: Family, stationary: Family) -> None:
+    """One step from the stationary law must give that law back."""
+    x, previous = family.variables[0], stationary.variables[0]
+    ratio = sp.exp(family.log_density - stationary.log_density.xreplace({previous: x}))
+    ratio = ratio.xreplace({x: sp.Rational(inside(family.supports[0], 0))})
+    for point, (value,) in itertools.islice(integrals(stationary, [ratio]), _POINTS):
+        if abs(value - 1) > TOLERANCE:
+            raise ModelError(
+                f"The stationary density is not stationary: at {describe(stationary, point)} one "
+                f"step changes it by a factor of {value:.6g}. Correct it, or the transition density."
+            )

@@ -1,0 +1,65 @@
+"""The metric and the connections of a precontrast (section 3.2), and the ways to complete them."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symgeo.expectations.algebra import gradient, mapped, tidy_all
+from symgeo.expectations.moment import Moment
+
+
+@dataclass(frozen=True, eq=False)
+class Tensors:
+    """The fields of a `Derivation` that are expectations."""
+
+    metric: np.ndarray
+    exponential: np.ndarray
+    mixture: np.ndarray
+    covariance: np.ndarray
+    conditions: tuple[sp.Expr, ...] = ()
+
+    @classmethod
+    def dual(
+        cls,
+        theta: tuple[sp.Symbol, ...],
+        metric: np.ndarray,
+        exponential: np.ndarray,
+        conditions: tuple[sp.Expr, ...],
+    ) -> Tensors:
+        """Gamma(-1) from duality (3.9), and Gamma(B) as for a likelihood."""
+        rest = gradient(metric, theta) - exponential
+        mixture = build(rest.shape, lambda i, j, k: rest[i, k, j], symmetric=2)
+        return cls(metric, exponential, neat(mixture), exponential, conditions)
+
+    @classmethod
+    def riemannian(cls, theta: tuple[sp.Symbol, ...], metric: np.ndarray) -> Tensors:
+        """A bare metric, all of whose connections are Levi-Civita's."""
+        connection = neat(levi_civita(gradient(metric, theta)))
+        return cls(metric, connection, connection, connection)
+
+
+def levi_civita(slopes: np.ndarray) -> np.ndarray:
+    """Gamma[i, j, k] from slopes[i, j, k] = d_i g_jk."""
+    return (slopes + slopes.transpose(1, 0, 2) - slopes.transpose(1, 2, 0)) / 2
+
+
+def build(shape: tuple[int, ...], entry: Callable[..., Any], symmetric: int = 0) -> np.ndarray:
+    """The array of `entry(*index)`, which is symmetric in its first `symmetric` indices."""
+    array = np.empty(shape, dtype=object)
+    for index in itertools.product(*map(range, shape)):
+        first = (*sorted(index[:symmetric]), *index[symmetric:])
+        array[index] = entry(*index) if index == first else array[first]
+    return array
+
+
+def neat(array: np.ndarray) -> np.ndarray:
+    """Tidy closed forms. Integrals keep the shape in which they were written."""
+    if any(sp.sympify(entry).has(Moment) for entry in array.flat):
+        return mapped(sp.sympify, array)
+    return tidy_all(array)

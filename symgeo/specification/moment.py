@@ -1,0 +1,53 @@
+"""An integral that has no closed form, kept visible in formulas and left to quadrature."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+
+
+class Moment(sp.Expr):
+    """The integral of `integrand * exp(log_weight)` over `variable` from `lower` to `upper`.
+
+    If `discrete`, it is the sum over the integers from `lower` to `upper` inclusive. Quadrature
+    places its nodes by the weight, so moments that share a weight and limits share one pass.
+    """
+
+    is_commutative = True
+
+    def __new__(
+        cls, integrand: Any, log_weight: Any, variable: Any, lower: Any, upper: Any, discrete: Any
+    ) -> Any:
+        parts = sp.sympify((integrand, log_weight, variable, lower, upper, discrete), strict=True)
+        return sp.S.Zero if parts[0] == 0 else super().__new__(cls, *parts)
+
+    integrand = property(lambda self: self.args[0])
+    log_weight = property(lambda self: self.args[1])
+    variable = property(lambda self: self.args[2])
+    lower = property(lambda self: self.args[3])
+    upper = property(lambda self: self.args[4])
+    discrete = property(lambda self: bool(self.args[5]))
+
+    @property
+    def measure(self) -> tuple[sp.Basic, ...]:
+        """Everything but the integrand."""
+        return tuple(self.args[1:])
+
+    @property
+    def free_symbols(self) -> set[sp.Basic]:
+        inside = self.integrand.free_symbols | self.log_weight.free_symbols
+        return set(inside - {self.variable} | self.lower.free_symbols | self.upper.free_symbols)
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        # No boundary term. A limit moves only as the end of a support, where a regular density
+        # vanishes: the incomplete gamma and beta functions are written with fixed limits.
+        tilt = self.integrand * self.log_weight.diff(symbol)
+        return Moment(self.integrand.diff(symbol), *self.measure) + Moment(tilt, *self.measure)
+
+
+def bound_variable(name: str, *within: sp.Expr, **assumptions: bool) -> sp.Dummy:
+    """A variable of integration that captures nothing in `within`, and is the same in every run."""
+    used = [moment.variable for part in within for moment in part.atoms(Moment)]
+    depth = len({variable for variable in used if variable.name == name})
+    return sp.Dummy(name, dummy_index=depth, **assumptions)
