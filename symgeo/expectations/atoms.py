@@ -38,7 +38,7 @@ class Atoms:
         units: dict[tuple[sp.Expr, sp.Expr], sp.Rational] = {}
         for pieces in self._pieces.values():
             for base, exponent, multiple in pieces:
-                units[base, exponent] = abs(multiple).gcd(units.get((base, exponent), sp.S.Zero))
+                units[base, exponent] = abs(multiple).gcd(units.get((base, exponent), multiple))
         #: Each other atom as a product of powers of generators.
         self.powers = {
             atom: [_as_power(*piece, units[piece[:2]]) for piece in pieces]

@@ -63,7 +63,12 @@ class Kernel:
     def _needs(self, term: Term) -> list[sp.Expr]:
         if self.b is None:
             return [*_margin(self.a, term.r), *_margin(sp.S.One, term.e)]
-        return [*_margin(self.a, term.r + term.k), *_margin(self.b, term.q + term.j)]
+        needs = [*_margin(self.a, term.r + term.k), *_margin(self.b, term.q + term.j)]
+        # Where a is negative, as in a bounded Pareto tail, u runs from 1 up to infinity instead.
+        growth = term.q + self.b - 1
+        if not self.a.is_positive and growth.is_nonnegative:
+            needs += _margin(self.a, term.r + growth)
+        return needs
 
 
 @functools.lru_cache(maxsize=1024)

@@ -12,6 +12,9 @@ from symgeo.geometry.likelihood import derivatives, product_tensors
 from symgeo.geometry.precontrast import Tensors, build
 from symgeo.specification.family import Family
 
+#: Added to a probability, so that an impossible cell has the share 0 and not 0/0.
+_TINY = sp.Float(1e-300)
+
 
 def cell_tensors(family: Family, lower: sp.Expr, upper: sp.Expr, lumped: sp.Expr) -> Tensors:
     """The share of the cell (lower, upper] in each expectation. Shares add up over cells."""
@@ -25,22 +28,16 @@ def cell_tensors(family: Family, lower: sp.Expr, upper: sp.Expr, lumped: sp.Expr
         return product_tensors(family, cell.expect)
     # The lumped outcome has the log likelihood log P, whose derivatives are means over the cell.
     s, hessian = derivatives(family)
-    probability = cell.expect()
-    mean = [cell.expect(score) / probability for score in s]
+    mean = [cell.expect(score) / (cell.expect() + _TINY) for score in s]
     cube = (len(s),) * 3
-
-    def share(value: sp.Expr) -> sp.Expr:
-        return sp.Piecewise((value, probability > 0), (0, True), evaluate=False)
 
     def bend(i: int, j: int) -> sp.Expr:
         """d_i d_j P"""
         return cell.expect(hessian[i, j]) + cell.expect(s[i], s[j])
 
-    metric = build(cube[:2], lambda i, j: share(cell.expect(s[i]) * mean[j]), symmetric=2)
-    mixture = build(cube, lambda i, j, k: share(bend(i, j) * mean[k]), symmetric=2)
-    exponential = build(
-        cube, lambda i, j, k: share((bend(i, j) - cell.expect(s[i]) * mean[j]) * mean[k]), 2
-    )
+    metric = build(cube[:2], lambda i, j: cell.expect(s[i]) * mean[j], symmetric=2)
+    mixture = build(cube, lambda i, j, k: bend(i, j) * mean[k], symmetric=2)
+    exponential = mixture - np.multiply.outer(metric, mean)
     return Tensors(metric, exponential, mixture, exponential)
 
 

@@ -27,6 +27,7 @@ TOLERANCE = 1e-6
 #: How many conclusive points a test asks for, and how many it tries in order to get them.
 _POINTS, _ATTEMPTS = 2, 12
 _SINGULAR = 1e-11
+_ZERO = 1e-9
 
 
 @functools.lru_cache(maxsize=256)
@@ -53,18 +54,15 @@ def agrees(
 ) -> bool:
     """Whether quadrature confirms a closed form for the mean of `expression`."""
     claim = vectorised(mean, known_symbols(family))
-    trials = integrals(family, [expression, sp.sqrt(1 + expression**2)], conditions)
-    verdicts = [
-        abs(claim(*point) - value) <= TOLERANCE * size
-        for point, (value, size) in itertools.islice(trials, _POINTS)
-    ]
+    trials = itertools.islice(integrals(family, [expression], conditions), _POINTS)
+    verdicts = [np.isclose(claim(*point), value, TOLERANCE, _ZERO) for point, (value,) in trials]
     return bool(verdicts) and all(verdicts)
 
 
 class ScoreMoments:
     """Moments of the score by quadrature, along two directions that favour no entry.
 
-    A wrong entry of a tensor shows in its contraction, so six integrals test all the entries.
+    A wrong entry of a tensor shows in its contraction, so four integrals test all the entries.
     """
 
     def __init__(self, family: Family) -> None:
@@ -77,7 +75,7 @@ class ScoreMoments:
         scores = gradient(family.log_density, theta)
         s_v, s_w = self.v @ scores, self.w @ scores
         l_vv = self.v @ gradient(s_v, theta)
-        self.integrands = [s_v, s_v**2, l_vv, l_vv * s_w, sp.sqrt(1 + (l_vv * s_w) ** 2)]
+        self.integrands = [s_v, s_v**2, l_vv, l_vv * s_w]
 
     def confirm(
         self, metric: np.ndarray, exponential: np.ndarray, conditions: Sequence[sp.Expr]
@@ -88,8 +86,9 @@ class ScoreMoments:
         trials = integrals(self.family, self.integrands, conditions)
         regular = (trial for trial in trials if _obeys_bartlett(*trial[1][:3]))
         verdicts = []
-        for point, (_, square, _, skew, size) in itertools.islice(regular, _POINTS):
+        for point, (_, square, _, skew) in itertools.islice(regular, _POINTS):
             g, connection = np.split(claims(*point), [metric.size])
+            size = abs(skew) + square**1.5
             verdicts += [
                 abs(v @ g.reshape(metric.shape) @ v - square) <= TOLERANCE * square,
                 abs(v @ (connection.reshape(exponential.shape) @ w) @ v - skew) <= TOLERANCE * size,
@@ -131,8 +130,8 @@ def check_ends(family: Family) -> None:
                 falls.append(not support.discrete and not near > far - 0.1)
         if falls and not any(falls):
             raise ModelError(
-                f"The model is not regular: the end {end} of its support moves with the parameters, "
-                "and the density does not vanish there. Hold that end fixed."
+                f"The model is not regular: the end {end} of its support moves with the "
+                "parameters, and the density does not vanish there. Hold that end fixed."
             )
 
 
@@ -227,5 +226,5 @@ def _check_equilibrium(family: Family, stationary: Family) -> None:
         if abs(value - 1) > TOLERANCE:
             raise ModelError(
                 f"The stationary density is not stationary: at {describe(stationary, point)} one "
-                f"step changes it by a factor of {value:.6g}. Correct it, or the transition density."
+                f"step changes it by a factor of {value:.6g}. Correct one of the two densities."
             )

@@ -13,7 +13,7 @@ from symgeo.expectations.algebra import adjugate, gradient
 from symgeo.geometry.checks import check_identified, check_unbiased, is_positive, metric_values
 from symgeo.geometry.likelihood import likelihood_tensors
 from symgeo.geometry.means import Means
-from symgeo.geometry.precontrast import Tensors, build, neat
+from symgeo.geometry.precontrast import SMALL, Tensors, build, dual_of, neat
 from symgeo.specification.family import Family, check_smooth
 from symgeo.specification.functions import FUNCTIONS
 from symgeo.specification.parser import parse
@@ -58,19 +58,23 @@ def godambe(family: Family, u: np.ndarray, labels: Sequence[str]) -> tuple[np.nd
             "they do not identify the parameters: replace or remove one."
         )
     cofactors, determinant = adjugate(variance)
-    weights = neat(slopes @ cofactors / determinant)
-    metric = neat(build((p, p), lambda i, j: weights[i] @ slopes[j], symmetric=2))
+    precision = neat(cofactors / determinant, SMALL)
+    weights = neat(slopes @ precision, SMALL)
+    metric = neat(build((p, p), lambda i, j: weights[i] @ slopes[j], symmetric=2), SMALL)
     check_identified(family, metric, mean.conditions, "estimating functions")
 
-    # Both connections start from d_i psi_j = (d_i A_ja) u_a + A_ja d_i u_a, with A the weights.
-    turning = neat(gradient(weights, theta)) @ slopes.T
+    # With A the weights, d_i psi_j = (d_i A_ja) u_a + A_ja d_i u_a. Only H and J are ever
+    # differentiated, since A can be long.
+    d_slopes, d_variance = neat(gradient(slopes, theta)), neat(gradient(variance, theta))
+    turning = neat((d_slopes - weights @ d_variance) @ weights.T, SMALL)
     second = build((p, p, m), lambda i, k, a: mean.expect(du[i, a].diff(theta[k])), symmetric=2)
-    with_score = gradient(slopes, theta).transpose(1, 2, 0) - second.transpose(0, 2, 1)
+    with_score = neat(d_slopes.transpose(1, 2, 0) - second.transpose(0, 2, 1))
     with_equations = mean(np.multiply.outer(du, u))
-    exponential = neat(turning - weights @ with_score)
-    covariance = neat(turning + weights @ with_equations @ weights.T)
-    tensors = Tensors.dual(theta, metric, exponential, mean.conditions)
-    return weights @ u, replace(tensors, covariance=covariance)
+    exponential = turning - weights @ with_score
+    mixture = dual_of(exponential, turning + weights @ d_slopes.transpose(0, 2, 1))
+    covariance = turning + weights @ with_equations @ weights.T
+    connections = (neat(connection, SMALL) for connection in (exponential, mixture, covariance))
+    return weights @ u, Tensors(metric, *connections, conditions=mean.conditions)
 
 
 def gibbs_tensors(family: Family, loss: sp.Expr) -> Tensors:

@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symgeo.expectations.algebra import gradient, mapped, tidy_all
+from symgeo.expectations.algebra import MAX_TERMS, gradient, mapped, tidy_all
 from symgeo.expectations.moment import Moment
+
+#: A contraction whose expansion would have more terms than this is left as a contraction.
+SMALL = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +36,7 @@ class Tensors:
         conditions: tuple[sp.Expr, ...],
     ) -> Tensors:
         """Gamma(-1) from duality (3.9), and Gamma(B) as for a likelihood."""
-        rest = gradient(metric, theta) - exponential
-        mixture = build(rest.shape, lambda i, j, k: rest[i, k, j], symmetric=2)
+        mixture = dual_of(exponential, gradient(metric, theta))
         return cls(metric, exponential, neat(mixture), exponential, conditions)
 
     @classmethod
@@ -42,6 +44,11 @@ class Tensors:
         """A bare metric, all of whose connections are Levi-Civita's."""
         connection = neat(levi_civita(gradient(metric, theta)))
         return cls(metric, connection, connection, connection)
+
+
+def dual_of(connection: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """The dual connection (3.9), which has no torsion, from slopes[i, j, k] = d_i g_jk."""
+    return build(slopes.shape, lambda i, j, k: slopes[i, k, j] - connection[i, k, j], symmetric=2)
 
 
 def levi_civita(slopes: np.ndarray) -> np.ndarray:
@@ -58,8 +65,8 @@ def build(shape: tuple[int, ...], entry: Callable[..., Any], symmetric: int = 0)
     return array
 
 
-def neat(array: np.ndarray) -> np.ndarray:
+def neat(array: np.ndarray, max_terms: int = MAX_TERMS) -> np.ndarray:
     """Tidy closed forms. Integrals keep the shape in which they were written."""
     if any(sp.sympify(entry).has(Moment) for entry in array.flat):
         return mapped(sp.sympify, array)
-    return tidy_all(array)
+    return tidy_all(array, max_terms)
