@@ -30,6 +30,7 @@ PORTABLE = [
     "-fno-trapping-math",
     "-ffp-contract=fast",
     "-fno-wrapv",
+    "-w",
     "-DCYTHON_INLINE=inline __attribute__((always_inline))",
 ]
 # In each list the first choice that the compiler accepts is used.

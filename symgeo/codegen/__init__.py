@@ -1,0 +1,1 @@
+"""From formulas to the source of a Cython module."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import sympy as sp
 
+from symgeo.expectations.graph import subexpressions
 from symgeo.expectations.moment import Moment
 from symgeo.specification.functions import erfc
 
@@ -30,7 +31,7 @@ class Atoms:
         self._pieces: dict[sp.Expr, list[_Piece]] = {}
         self._seen: set[sp.Expr] = set()
         expressions = list(expressions)
-        calls = sp.Tuple(*expressions).atoms(sp.gamma, sp.polygamma)
+        calls = [n for n in subexpressions(expressions) if isinstance(n, sp.gamma | sp.polygamma)]
         self._arguments = {call.args[-1] for call in calls}
         for expression in expressions:
             self._collect(expression)

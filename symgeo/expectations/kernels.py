@@ -37,8 +37,10 @@ class Kernel:
         if len(family.variables) > 1 or family.supports[0].discrete:
             return None
         for inner, value in _candidates(family.log_density, family.variables[0]):
-            with contextlib.suppress(Unsupported):
-                return _fit(family, inner, value)
+            # The support may leave room for only the positive root of an even power.
+            for most in (None, 1):
+                with contextlib.suppress(Unsupported):
+                    return _fit(family, inner, value, most)
         return None
 
     def expect(self, expression: sp.Expr) -> sp.Expr | None:
@@ -121,10 +123,11 @@ def _invert(node: sp.Expr, value: Series, x: sp.Symbol) -> list[Series]:
     return [s for sign in signs for s in _invert(base, series.multiply(root, {ONE: sp.S(sign)}), x)]
 
 
-def _fit(family: Family, inner: sp.Expr, value: Term) -> Kernel:
+def _fit(family: Family, inner: sp.Expr, value: Term, most: int | None) -> Kernel:
     """The law of u when `inner` equals `value`, if it is a whole gamma or beta law."""
     x = family.variables[0]
-    branches = tuple(Substitution(x, solution) for solution in _invert(inner, {value: sp.S.One}, x))
+    solutions = _invert(inner, {value: sp.S.One}, x)
+    branches = tuple(Substitution(x, solution) for solution in solutions[:most])
     # The odds v/u have the derivative -1/u**2.
     stretch = [(LOG_U, sp.S(-2 if value == _ODDS else 0))]
     laws, constants = [], []

@@ -20,6 +20,7 @@ import numpy as np
 import sympy as sp
 
 from symgeo.errors import ModelError
+from symgeo.expectations.graph import is_closed, subexpressions
 from symgeo.expectations.moment import Moment
 from symgeo.numerics.quadrature import integrate
 
@@ -29,6 +30,8 @@ _DIGITS = (30, 60, 120, 240, 480, 960)
 _AGREEMENT = 1e-17
 #: How far to step off a removable pole. The error is of this order.
 _STEP = 1e-25
+#: A log weight this far below the peak has an exponential of zero.
+_UNDERFLOW = 800.0
 #: mpmath keeps its working precision in one global.
 _PRECISION_LOCK = threading.RLock()
 
@@ -122,9 +125,7 @@ class _Program:
         self, expressions: Iterable[sp.Expr], symbols: Sequence[sp.Symbol], operations: Operations
     ) -> None:
         roots = [sp.sympify(expression, strict=True) for expression in expressions]
-        nodes: dict[sp.Basic, None] = {}
-        for root in roots:
-            _visit(root, nodes)
+        nodes = subexpressions(roots)
         if unknown := {node for node in nodes if node.is_Symbol} - set(symbols):
             raise ModelError(f"No value was given for {', '.join(sorted(map(str, unknown)))}.")
         measures: dict[tuple[sp.Basic, ...], list[Moment]] = {}
@@ -156,14 +157,6 @@ def _is_constant(node: sp.Basic) -> bool:
     return node is sp.true or node is sp.false or bool(node.is_number)
 
 
-def _visit(node: sp.Basic, nodes: dict[sp.Basic, None]) -> None:
-    if node not in nodes:
-        if not (isinstance(node, Moment) or _is_constant(node)):
-            for argument in node.args:
-                _visit(argument, nodes)
-        nodes[node] = None
-
-
 def _number(constant: sp.Basic, digits: int) -> Any:
     with working_digits(digits):
         if not isinstance(constant, sp.Expr):
@@ -190,20 +183,30 @@ def _quadrature(moments: list[Moment], symbols: Sequence[sp.Symbol]) -> Callable
     limits = vectorised_all([first.lower, first.upper], used)
     log_weight = vectorised(first.log_weight, [first.variable, *used])
     integrands = vectorised_all([moment.integrand for moment in moments], [first.variable, *used])
+    is_nested = not is_closed([first.log_weight])
 
     # An enclosing integral asks for the same point at each of its own nodes.
     @functools.lru_cache(maxsize=256)
     def at(*point: float) -> np.ndarray:
         lower, upper = limits(*point)
+        if any(map(math.isnan, point)):
+            return np.full(len(moments), np.nan)
         if lower > upper or (lower == upper and not first.discrete):
             return np.zeros(len(moments))
-        return integrate(
-            lambda x: log_weight(x, *point),
-            lambda x: integrands(x, *point),
-            lower,
-            upper,
-            first.discrete,
-        )
+        peak = -math.inf
+
+        def weigh(x: np.ndarray) -> np.ndarray:
+            nonlocal peak
+            values = log_weight(x, *point)
+            peak = max(peak, values.max(initial=-math.inf, where=np.isfinite(values)))
+            return values
+
+        def evaluate_at(x: np.ndarray) -> np.ndarray:
+            if is_nested:  # An inner integral is slowest far out, where it counts for nothing.
+                x = np.where(weigh(x) > peak - _UNDERFLOW, x, np.nan)
+            return integrands(x, *point)
+
+        return integrate(weigh, evaluate_at, lower, upper, first.discrete)
 
     def evaluate(inputs: Sequence[Any]) -> np.ndarray:
         points = np.broadcast(0.0, *(inputs[place] for place in places))

@@ -11,6 +11,7 @@ import sympy as sp
 
 from symgeo.errors import ModelError
 from symgeo.expectations.algebra import gradient
+from symgeo.expectations.graph import is_closed
 from symgeo.expectations.precise import vectorised, vectorised_all
 from symgeo.expectations.trials import (
     Point,
@@ -28,12 +29,16 @@ TOLERANCE = 1e-6
 _POINTS, _ATTEMPTS = 2, 12
 _SINGULAR = 1e-11
 _ZERO = 1e-9
+#: The error that a kink in a density can leave in its quadrature.
+_ROUGH = 1e-4
 
 
 @functools.lru_cache(maxsize=256)
 def check_density(spec: Spec) -> None:
     """Refuse a density that cannot be read, or whose mass is not one."""
     family = family_of(spec)
+    if not trial_points(family):
+        raise ModelError("No parameter values were found that satisfy the links and conditions.")
     _check_mass(family, "density")
     if family.stationary:
         _check_mass(family.stationary, "stationary density")
@@ -45,7 +50,7 @@ def integrals(
 ) -> Iterator[tuple[Point, np.ndarray]]:
     """Expectations by quadrature, at those trial points where it converges."""
     evaluate = vectorised_all([family.integral(f) for f in integrands], known_symbols(family))
-    points = where_positive(conditions, family, trial_points(family))[:_ATTEMPTS]
+    points = where_positive(conditions, family, _bounded_points(family))[:_ATTEMPTS]
     return ((point, values) for point in points if np.isfinite(values := evaluate(*point)).all())
 
 
@@ -113,21 +118,15 @@ class ScoreMoments:
 
 def check_ends(family: Family) -> None:
     """Refuse a density that jumps at an end of its support that moves with a parameter."""
-    x, support = family.variables[0], family.supports[0]
+    support, points = family.supports[0], np.array(trial_points(family))
     for end, inward in ((support.lower, 1), (support.upper, -1)):
         if len(family.variables) > 1 or not end.has(*family.parameters):
             continue
-        symbols = known_symbols(family)
-        position, log_density = (
-            vectorised(end, symbols),
-            vectorised(family.log_density, (x, *symbols)),
-        )
-        falls = []
-        for point in trial_points(family):
-            here, moved = position(*point), position(*np.multiply(point, 1.001))
-            if np.isfinite(here) and here != moved:
-                far, near = log_density(here + inward * np.array([1e-5, 1e-9]), *point)
-                falls.append(not support.discrete and not near > far - 0.1)
+        position = vectorised(end, known_symbols(family))
+        moves = position(*points.T) != position(*(1.001 * points).T)
+        falls = [
+            not (support.discrete or rise > -0.1) for rise in _rises(family, end, inward)[moves]
+        ]
         if falls and not any(falls):
             raise ModelError(
                 f"The model is not regular: the end {end} of its support moves with the "
@@ -142,6 +141,7 @@ def metric_values(
     p = len(family.parameters)
     evaluate = vectorised_all(metric.flat, known_symbols(family))
     points = where_positive(conditions, family, trial_points(family))[:_ATTEMPTS]
+    noise = 0.0 if is_closed(metric.flat) else _SINGULAR
     # One row need not determine every parameter: a slope takes two values of its covariate.
     rows = dict.fromkeys(point[p:] for point in points)
     for point in points:
@@ -150,7 +150,7 @@ def metric_values(
         if len(values):
             total = values.sum(axis=0).reshape(metric.shape)
             scales = np.sqrt(np.abs(total.diagonal()))
-            scales[scales < _SINGULAR] = 1.0
+            scales[scales <= noise] = 1.0
             yield total / np.outer(scales, scales)
 
 
@@ -192,6 +192,28 @@ def check_unbiased(family: Family, equations: Iterable[sp.Expr], labels: Iterabl
                 )
 
 
+def _rises(family: Family, end: sp.Expr, inward: int) -> np.ndarray:
+    """How far the log density rises in the last stretch before an end, at each trial point."""
+    symbols = known_symbols(family)
+    columns = np.reshape(trial_points(family), (-1, len(symbols))).T
+    nodes = vectorised(end, symbols)(*columns) + inward * np.array([[1e-5], [1e-9]])
+    far, near = vectorised(family.log_density, family.variables + symbols)(nodes, *columns)
+    with np.errstate(invalid="ignore"):
+        return near - far
+
+
+@functools.lru_cache(maxsize=256)
+def _bounded_points(family: Family) -> list[Point]:
+    """Trial points, avoiding a pole at an end other than 0, which floats cannot come close to."""
+    support, points = family.supports[0], trial_points(family)
+    poles = np.zeros(len(points), dtype=bool)
+    if len(family.variables) == 1 and not support.discrete:
+        for end, inward in ((support.lower, 1), (support.upper, -1)):
+            if end != 0 and not end.is_infinite:
+                poles |= _rises(family, end, inward) > 0.1
+    return list(itertools.compress(points, ~poles) if not poles.all() else points)
+
+
 def _obeys_bartlett(mean: float, square: float, curvature: float) -> bool:
     return (
         abs(mean) <= TOLERANCE * np.sqrt(square) and abs(square + curvature) <= TOLERANCE * square
@@ -206,11 +228,11 @@ def _check_mass(family: Family, role: str) -> None:
     if not masses:
         raise ModelError(
             f"The {role} has no finite mass on its support: check the support, the parameters' "
-            "ranges, and that the formula is positive there."
+            "ranges, and that the formula is positive there. A steep pole must lie at 0."
         )
-    wrong = [(point, mass) for point, mass in masses if abs(mass - 1) > TOLERANCE]
-    if wrong:
-        point, mass = wrong[0]
+    masses.sort(key=lambda trial: abs(trial[1] - 1))
+    point, mass = masses[-1]
+    if abs(masses[0][1] - 1) > TOLERANCE or abs(mass - 1) > _ROUGH:
         raise ModelError(
             f"The {role} has mass {mass:.8g}, not 1, at {describe(family, point)}. Correct its "
             "constant or its support, or pass normalize=True to divide by the mass numerically."

@@ -12,6 +12,7 @@ import sympy as sp
 
 from symgeo.errors import ArgumentError, DataError
 from symgeo.expectations.algebra import adjugate, gradient
+from symgeo.expectations.graph import is_closed, subexpressions
 from symgeo.expectations.moment import Moment
 from symgeo.expectations.precise import vectorised_all
 from symgeo.expectations.trials import trial_points, where_positive
@@ -216,7 +217,7 @@ class Geometry(Quantities):
     @cached_property
     def closed_form(self) -> bool:
         """False if an expectation is left to quadrature."""
-        return not self._entries.has(Moment)
+        return is_closed(self._entries)
 
     def at(
         self, theta: Sequence[float] | Mapping[str, float], /, **covariates: float
@@ -298,14 +299,17 @@ class Geometry(Quantities):
         return self._calculus.tidy(adjugate(self._calculus.metric)[1])
 
     @cached_property
-    def _entries(self) -> sp.Tuple:
+    def _entries(self) -> list[sp.Basic]:
+        """Every node of the tensors."""
         d = self.derivation
-        return sp.Tuple(*{*d.metric.flat, *d.exponential.flat, *d.covariance.flat})
+        return subexpressions([*d.metric.flat, *d.exponential.flat, *d.covariance.flat])
 
     @cached_property
     def _columns(self) -> list[sp.Symbol]:
         """The values of a row on which the tensors depend."""
-        return [symbol for symbol in self.derivation.row if symbol in self._entries.free_symbols]
+        leaves = [node for node in self._entries if node.is_Symbol or isinstance(node, Moment)]
+        used = sp.Tuple(*leaves).free_symbols
+        return [symbol for symbol in self.derivation.row if symbol in used]
 
     def _parameter_values(self, theta: Any) -> dict[sp.Symbol, float]:
         names = [symbol.name for symbol in self.parameters]

@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symgeo.expectations.algebra import MAX_TERMS, gradient, mapped, tidy_all
-from symgeo.expectations.moment import Moment
+from symgeo.expectations.graph import is_closed
 
 #: A contraction whose expansion would have more terms than this is left as a contraction.
 SMALL = 120
@@ -67,6 +67,4 @@ def build(shape: tuple[int, ...], entry: Callable[..., Any], symmetric: int = 0)
 
 def neat(array: np.ndarray, max_terms: int = MAX_TERMS) -> np.ndarray:
     """Tidy closed forms. Integrals keep the shape in which they were written."""
-    if any(sp.sympify(entry).has(Moment) for entry in array.flat):
-        return mapped(sp.sympify, array)
-    return tidy_all(array, max_terms)
+    return tidy_all(array, max_terms) if is_closed(array.flat) else mapped(sp.sympify, array)

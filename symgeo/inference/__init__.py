@@ -1,0 +1,1 @@
+"""From a bound module to estimates: roots, invariant measures, decisions and intervals."""

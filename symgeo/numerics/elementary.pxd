@@ -36,6 +36,24 @@ cdef inline double at_most(double x, double bound) noexcept nogil:
     return bound if x > bound else x
 
 
+cdef inline double at_least(double x, double bound) noexcept nogil:
+    return bound if x < bound else x
+
+
+cdef inline double inverse(double x) noexcept nogil:
+    return 1.0 / x
+
+
+cdef inline double guard(double x) noexcept nogil:
+    """0 if x is positive, else NaN: added to a formula, it marks where that is undefined."""
+    return choose(x > 0.0, 0.0, NAN)
+
+
+cdef inline double off_zero(double x) noexcept nogil:
+    """Near a removable pole, rounding and this shift then each cost about 1e-8."""
+    return choose(fabs(x) < 1e-8, 1e-8, x)
+
+
 cdef inline double flip_sign(double x, uint64_t flag) noexcept nogil:
     """-x if the lowest bit of `flag` is set, else x."""
     return from_bits(to_bits(x) ^ (flag << 63))
@@ -85,6 +103,17 @@ cdef inline double expm1(double x) noexcept nogil:
     cdef double h, q
     h, q = exp_parts(x)
     return with_exp_limits(2.0 * (h * q + (h - 0.5)), x, -1.0)
+
+
+cdef inline double finite_exp(double x) noexcept nogil:
+    """Stays between exp(-700) and exp(700), so that exp(x) / (1 + exp(x)) is never NaN."""
+    cdef double h, q
+    h, q = exp_parts(at_most(at_least(x, -700.0), 700.0))
+    return h * (2.0 * q + 2.0)
+
+
+cdef inline double finite_expm1(double x) noexcept nogil:
+    return expm1(at_most(x, 700.0))
 
 
 # --- Logarithms -----------------------------------------------------------------------------------

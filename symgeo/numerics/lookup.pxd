@@ -5,5 +5,6 @@ from symgeo.numerics.block cimport Block
 cdef enum:
     TERMS = 14
 
-cdef bint covers(const double* table, const double* t, int count) noexcept nogil
-cdef void look_up(const double* table, const double* t, Block out, int count) noexcept nogil
+cdef bint look_up(
+    const double* table, int first, int size, const double* t, Block out, int count
+) noexcept nogil

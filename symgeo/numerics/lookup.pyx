@@ -5,6 +5,7 @@ of them, and the results are blended. That needs no gather instruction.
 """
 
 from symgeo.numerics.block cimport Block, padded, simd
+from symgeo.numerics.elementary cimport choose
 
 COEFFICIENTS = TERMS
 
@@ -32,54 +33,52 @@ cdef inline double polynomial(const double* c, double s) noexcept nogil:
     return even + s * odd
 
 
-cdef inline int visit(
-    const double* table, int index, const double* t, Block out, int count, Py_ssize_t* seen
+ctypedef struct Query:
+    const double* table
+    int first, size  # of the functions wanted
+    Py_ssize_t found  # lanes
+
+
+cdef inline bint visit(
+    Query* query, int index, bint upward, const double* t, Block out, int count
 ) noexcept nogil:
-    """Count the lanes in a piece, and give them its values if there is an `out`."""
-    cdef const double* entry = piece(table, index)
+    """Give the lanes in a piece its values, and say whether any lie beyond it."""
+    cdef const double* entry = piece(query.table, index)
     cdef double lower = entry[0], upper = entry[1], value
     cdef double middle = 0.5 * (lower + upper), scale = 2.0 / (upper - lower)
     cdef double c[TERMS]
-    cdef Py_ssize_t inside = 0, beyond = 0
+    cdef Py_ssize_t inside = 0, above = 0, below = 0
     cdef int k, i
     for i in range(padded(count)):
         inside += (lower <= t[i]) & (t[i] < upper)
-        beyond += (upper <= t[i]) if seen[1] > 0 else (t[i] < lower)
-    seen[0] += inside
-    for k in range(<int>table[1] if inside and out else 0):
+        above += upper <= t[i]
+        below += t[i] < lower
+    query.found += inside
+    for k in range(query.size if inside else 0):
         for i in range(TERMS):
-            c[i] = entry[2 + TERMS * k + i]
+            c[i] = entry[2 + TERMS * (query.first + k) + i]
         for i in range(padded(count)):
             value = polynomial(c, (t[i] - middle) * scale)
-            out[k][i] = value if (lower <= t[i]) & (t[i] < upper) else out[k][i]
-    return beyond > 0
+            out[k][i] = choose((lower <= t[i]) & (t[i] < upper), value, out[k][i])
+    return (above if upward else below) > 0
 
 
-cdef simd sweep(
-    const double* table, const double* t, Block out, int count, Py_ssize_t* seen
-) noexcept nogil:
-    """Visit pieces outward from the first lane's, upward and then downward, while lanes remain."""
-    cdef int start = first_above(table, t[0]), index
-    seen[0], seen[1] = 0, 1
-    for index in range(start, <int>table[0]):
-        if not visit(table, index, t, out, count, seen):
+cdef simd sweep(Query* query, const double* t, Block out, int count) noexcept nogil:
+    """Visit pieces outward from the first lane's, while lanes remain."""
+    cdef int start = first_above(query.table, t[0]), index
+    for index in range(start, <int>query.table[0]):
+        if not visit(query, index, True, t, out, count):
             break
-    seen[1] = -1
     for index in range(start - 1, -1, -1):
-        if seen[0] == padded(count) or not visit(table, index, t, out, count, seen):
+        if query.found == padded(count) or not visit(query, index, False, t, out, count):
             break
 
 
-cdef bint covers(const double* table, const double* t, int count) noexcept nogil:
-    cdef Py_ssize_t seen[2]
-    if not table:
-        return False
-    sweep(table, t, NULL, count, seen)
-    return seen[0] == padded(count)
-
-
-cdef void look_up(const double* table, const double* t, Block out, int count) noexcept nogil:
-    """Lanes that the table does not cover keep the values that they had."""
-    cdef Py_ssize_t seen[2]
+cdef bint look_up(
+    const double* table, int first, int size, const double* t, Block out, int count
+) noexcept nogil:
+    """Say whether the table covers all lanes. The others keep the values that they had."""
+    cdef Query query = Query(table, first, size, 0)
     if table:
-        sweep(table, t, out, count, seen)
+        sweep(&query, t, out, count)
+    return query.found == padded(count)

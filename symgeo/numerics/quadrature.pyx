@@ -197,6 +197,14 @@ cdef simd add_sums(Work* work, Block out, int lane) noexcept nogil:
         add_integrals(work, out, lane)
 
 
+cdef bint repeats(Block given, int size, int lane) noexcept nogil:
+    cdef int k
+    for k in range(size):
+        if not lane or given[k][lane] != given[k][lane - 1]:
+            return False
+    return True
+
+
 cdef void quadrature(
     Routine log_weight, Routine integrands, int inputs, int outputs, bint discrete,
     Block given, Block out, void* context, int count,
@@ -215,6 +223,10 @@ cdef void quadrature(
     work.sizes, work.before = work.sums + rows * LANES, work.sums + 2 * rows * LANES
     fill(work.values[0], 1.0, LANES)
     for lane in range(count):
+        if repeats(given, inputs + 2, lane):
+            for k in range(outputs):
+                out[k][lane] = out[k][lane - 1]
+            continue
         work.lower, work.upper = given[0][lane], given[1][lane]
         for k in range(inputs):
             fill(work.nodes[k + 1], given[k + 2][lane], LANES)

@@ -22,6 +22,7 @@ class Description:
     upper: list[float]
     circular: list[bool]
 
+    density: str = ""
     variables: list[str] = field(default_factory=list)
     covariates: list[str] = field(default_factory=list)
     #: For each variable: "continuous", "discrete" or "circular".
@@ -30,6 +31,11 @@ class Description:
     markov: bool = False
     #: The geometry is summed over rows, and the data are not reduced to statistics.
     by_rows: bool = False
+    #: The parameters that stand for linear predictors.
+    linked: list[str] = field(default_factory=list)
+    #: The row goes on with (lower, upper, lumped), and then with the window (left, right).
+    cells: bool = False
+    truncated: bool = False
     is_likelihood: bool = True
     #: The one-form is the differential of a function that the routine `score` gives.
     has_potential: bool = True

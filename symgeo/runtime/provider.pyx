@@ -102,13 +102,13 @@ cdef class OneForm(Provider):
         square(self.inverse, self.sigma, self.dimension, count)
 
     def set_field(self, double tau, weights, basis=None, Kernel own=None):
-        """Choose V, from the weights of (Gamma(LC), Gamma(-1), b) contracted with g^-1.
+        """Choose V, from the weights of the first four parts of `connection`, at H = g^-1.
 
         With a `basis`, V also removes the median bias of each of its rows times theta.
         The routine `field` of `own` maps (theta, g^-1, V) to the final V.
         """
         self.temperature = tau / self.size[0][0]
-        self.weights[LEVI_CIVITA], self.weights[MIXTURE], self.weights[BIAS] = weights
+        self.weights = [*weights, 0.0]
         self.has_medians = basis is not None
         if self.has_medians:
             self.medians, self.from_medians = basis, np.linalg.inv(basis)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import sympy as sp
 
 from symgeo.errors import ModelError
-from symgeo.specification.limits import MAX_PARAMETERS
+from symgeo.specification.limits import MAX_PARAMETERS, substituted
 from symgeo.specification.links import linked
-from symgeo.specification.logarithm import Bounds, logarithm, with_split_logarithms
+from symgeo.specification.logarithm import logarithm, with_split_logarithms
 from symgeo.specification.moment import Moment, bound_variable
 from symgeo.specification.parser import check_names, parse
 from symgeo.specification.ranges import REAL_LINE, Range, parse_range, parse_support
-from symgeo.specification.spec import Spec
+from symgeo.specification.spec import Pairs, Spec
 
 __all__ = ["Family", "Range", "check_smooth", "family_of"]
 
@@ -85,65 +86,9 @@ class Family:
 def family_of(spec: Spec) -> Family:
     """Parse a specification. Its mass and its regularity are checked in `geometry.checks`."""
     _check_declarations(spec)
-    declared = {name: _parameter_range(name, text) for name, text in spec.parameters}
-    scope = {name: sp.Symbol(name, **allowed.assumptions) for name, allowed in declared.items()}
-    scope |= {name: _fixed_value(name, text, declared[name]) for name, text in spec.fixed}
-    ranges = {scope[name]: declared[name] for name, _ in spec.free}
-    bounds = {symbol: (r.lower, r.upper) for symbol, r in ranges.items() if not r.circular}
-    covariates = [sp.Symbol(name, real=True) for name in spec.covariates]
-    scope |= zip(spec.covariates, covariates)
-
-    supports, constraints = {}, []
-    for name, text in zip(spec.variables, spec.support):
-        variable, support, margins = parse_support(text, name, scope, bounds)
-        scope[name], supports[variable] = variable, support
-        bounds[variable] = (support.lower, support.upper)
-        constraints += [margin for margin in margins if margin.has(*ranges)]
-    if spec.previous:
-        scope[spec.previous] = sp.Symbol(spec.previous, **support.assumptions)
-        covariates.append(scope[spec.previous])
-
-    # Links come last: the logarithm splits further while each parameter's sign is still known.
-    links, link_margins = {}, []
-    for name, link in spec.links:
-        links[scope[name]], margins = linked(link, sp.Symbol(name, real=True), declared[name])
-        link_margins += margins
-    parameters = {
-        sp.Symbol(symbol.name, real=True) if symbol in links else symbol: (
-            REAL_LINE if symbol in links else allowed
-        )
-        for symbol, allowed in ranges.items()
-    }
-
-    def log_density(text: str, is_log: bool) -> sp.Expr:
-        parsed = parse(text, scope)
-        check_smooth(parsed, tuple(ranges), "density")
-        return _structural_log(parsed, is_log, bounds, links)
-
-    family = Family(
-        log_density=log_density(spec.density, spec.is_log),
-        parameters=tuple(parameters),
-        ranges=tuple(parameters.values()),
-        variables=tuple(supports),
-        supports=tuple(
-            replace(s, lower=s.lower.xreplace(links), upper=s.upper.xreplace(links))
-            for s in supports.values()
-        ),
-        covariates=tuple(covariates),
-        constraints=(*(c.xreplace(links) for c in constraints), *link_margins),
-        meanings=tuple((name, value.xreplace(links)) for name, value in scope.items()),
-    )
-    if spec.stationary:
-        equilibrium = log_density(spec.stationary, False).xreplace({variable: covariates[-1]})
-        stationary = replace(
-            family,
-            log_density=equilibrium,
-            variables=(covariates[-1],),
-            covariates=tuple(covariates[:-1]),
-        )
-        family = replace(
-            family, stationary=stationary.normalised() if spec.normalize else stationary
-        )
+    family = _with_links(_unlinked(spec), spec.links)
+    if spec.normalize and family.stationary:
+        family = replace(family, stationary=family.stationary.normalised())
     return family.normalised() if spec.normalize else family
 
 
@@ -157,18 +102,82 @@ def check_smooth(expression: sp.Expr, parameters: tuple[sp.Symbol, ...], role: s
             )
 
 
-def _structural_log(
-    parsed: sp.Expr, is_log: bool, bounds: Bounds, links: dict[sp.Symbol, sp.Expr]
-) -> sp.Expr:
-    result = with_split_logarithms(parsed, bounds)
-    if not is_log:
-        result = logarithm(result, bounds)
-    if links:
-        unlinked = {symbol: ends for symbol, ends in bounds.items() if symbol not in links}
-        result = with_split_logarithms(result.xreplace(links), unlinked)
-    if result.has(sp.I, sp.zoo, sp.nan):
-        raise ModelError("The density is not positive on its support: check its signs.")
-    return result
+def _unlinked(spec: Spec) -> Family:
+    declared = {name: _parameter_range(name, text) for name, text in spec.parameters}
+    symbols = {name: sp.Symbol(name, **allowed.assumptions) for name, allowed in declared.items()}
+    fixed = {symbols[name]: _fixed_value(name, text, declared[name]) for name, text in spec.fixed}
+    ranges = {symbols[name]: declared[name] for name, _ in spec.free}
+    bounds = {symbols[n]: (r.lower, r.upper) for n, r in declared.items() if not r.circular}
+    symbols |= {name: sp.Symbol(name, real=True) for name in spec.covariates}
+
+    def scope() -> dict[str, sp.Expr]:
+        return {name: fixed.get(symbol, symbol) for name, symbol in symbols.items()}
+
+    supports, constraints = {}, []
+    for name, text in zip(spec.variables, spec.support):
+        variable, support, margins = parse_support(text, name, scope(), bounds)
+        symbols[name], supports[variable] = variable, support
+        bounds[variable] = (support.lower, support.upper)
+        constraints += [margin for margin in margins if margin.has(*ranges)]
+
+    def log_density(text: str, is_log: bool) -> sp.Expr:
+        parsed = with_split_logarithms(parse(text, symbols), bounds)
+        check_smooth(parsed, tuple(ranges), "density")
+        # Fixed values come after the logarithm, since gamma(500) is no float but its log is.
+        result = substituted(parsed if is_log else logarithm(parsed, bounds), fixed)
+        if result.has(sp.I, sp.zoo, sp.nan):
+            held = "".join(f" when {symbol} = {value}" for symbol, value in fixed.items())
+            advice = "type its limit as a model of its own" if fixed else "check its signs"
+            raise ModelError(f"The density is negative or undefined{held}: {advice}.")
+        return result
+
+    def family(density: sp.Expr, covariates: Iterable[str]) -> Family:
+        return Family(
+            log_density=density,
+            parameters=tuple(ranges),
+            ranges=tuple(ranges.values()),
+            variables=tuple(supports),
+            supports=tuple(supports.values()),
+            covariates=tuple(symbols[name] for name in covariates),
+            constraints=tuple(constraints),
+            meanings=tuple(scope().items()),
+        )
+
+    if not (spec.previous and spec.stationary):
+        return family(log_density(spec.density, spec.is_log), spec.covariates)
+    equilibrium = log_density(spec.stationary, False)
+    previous = symbols[spec.previous] = sp.Symbol(spec.previous, **support.assumptions)
+    stationary = family(equilibrium.xreplace({variable: previous}), spec.covariates)
+    chain = family(log_density(spec.density, spec.is_log), (*spec.covariates, spec.previous))
+    return replace(chain, stationary=replace(stationary, variables=(previous,)))
+
+
+def _with_links(family: Family, links: Pairs) -> Family:
+    """Links come last: a logarithm splits further while each parameter's sign is still known."""
+    if not links:
+        return family
+    ranges, values, margins = {}, {}, []
+    for symbol, allowed in zip(family.parameters, family.ranges):
+        if (link := dict(links).get(symbol.name)) is None:
+            ranges[symbol] = allowed
+            continue
+        predictor = sp.Symbol(symbol.name, real=True)
+        ranges[predictor] = REAL_LINE
+        values[symbol], unenforced = linked(link, predictor, allowed)
+        margins += unenforced
+    return replace(
+        family,
+        log_density=with_split_logarithms(family.log_density.xreplace(values), {}),
+        parameters=tuple(ranges),
+        ranges=tuple(ranges.values()),
+        supports=tuple(
+            replace(s, lower=s.lower.xreplace(values), upper=s.upper.xreplace(values))
+            for s in family.supports
+        ),
+        constraints=(*(c.xreplace(values) for c in family.constraints), *margins),
+        meanings=tuple((name, value.xreplace(values)) for name, value in family.meanings),
+        stationary=family.stationary and _with_links(family.stationary, links),
+    )
 
 
 def _check_declarations(spec: Spec) -> None:

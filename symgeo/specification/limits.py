@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sympy as sp
 
@@ -20,6 +20,7 @@ MAX_EXPONENT = 1000
 #: A root of a number beyond this order is rounded to 30 digits.
 MAX_ROOT = 12
 
+_MAX_EXACT_FACTORIAL = 30
 _LARGEST = 10**MAX_DIGITS
 _UNDEFINED = (sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I)
 
@@ -48,9 +49,21 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if exponent.is_Rational and exponent.q > MAX_ROOT:
         number, rest = base.as_independent(*base.free_symbols, as_Add=False)
         if number.is_positive and number != 1:
-            rounded = checked(number.evalf(40) ** exponent.evalf(40))
-            return sp.Rational(str(rounded.evalf(30))) * rest**exponent
+            return _rounded(number.evalf(40) ** exponent.evalf(40)) * rest**exponent
     return base**exponent
+
+
+def substituted(expression: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """Put numbers in place of symbols, without working out a huge power or factorial exactly."""
+    if expression in values or not expression.has(*values):
+        return values.get(expression, expression)
+    arguments = [substituted(argument, values) for argument in expression.args]
+    if expression.is_Pow:
+        return power(*arguments)
+    is_factorial = isinstance(expression, sp.gamma | sp.loggamma) and arguments[0].is_number
+    if is_factorial and arguments[0] > _MAX_EXACT_FACTORIAL:
+        return _rounded(expression.func(arguments[0].evalf(40)))
+    return expression.func(*arguments)
 
 
 def check_arguments(name: str, arguments: Sequence[sp.Expr]) -> None:
@@ -60,6 +73,10 @@ def check_arguments(name: str, arguments: Sequence[sp.Expr]) -> None:
     for argument in arguments:
         if argument.is_number and abs(argument.evalf()) > MAX_EXPONENT:
             raise ModelError(f"a constant argument of {name} is larger than {MAX_EXPONENT}")
+
+
+def _rounded(number: sp.Expr) -> sp.Expr:
+    return sp.Rational(str(checked(number).evalf(30)))
 
 
 def _exponential(exponent: sp.Expr) -> sp.Expr:

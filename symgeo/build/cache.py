@@ -1,0 +1,138 @@
+"""Generated source and built libraries, each stored under a hash of all that it depends on."""
+
+from __future__ import annotations
+
+import atexit
+import hashlib
+import importlib.util
+import os
+import platform
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from types import ModuleType
+
+import platformdirs
+
+from symgeo.build.compiler import PACKAGE, SUFFIX, compile_module, compiler_command
+
+_PREFIX = "symgeo_"
+
+
+def cache_directory() -> Path:
+    """`SYMGEO_CACHE`, or else the user's cache folder."""
+    return Path(os.environ.get("SYMGEO_CACHE") or platformdirs.user_cache_dir("symgeo")).absolute()
+
+
+def cached_files() -> list[Path]:
+    """Only what symgeo wrote, as the folder may be shared."""
+    return sorted(cache_directory().glob(_PREFIX + "[0-9a-f]" * 24 + ".*"))
+
+
+def is_generated(recipe: object) -> bool:
+    """Whether a recipe has been through the generator, and so has passed every check."""
+    return _is_intact(cache_directory() / _source_name(recipe))
+
+
+def source(recipe: object, generate: Callable[[], str]) -> Path:
+    """The Cython source for `recipe`, whose `repr` is the key. A hit does not import SymPy."""
+    return _stored(_source_name(recipe), lambda path: path.write_text(generate(), "ascii"))
+
+
+def load(source: Path) -> ModuleType:
+    """Import the module for this source and this machine, building it if need be."""
+    name = _name(source.read_bytes(), _toolchain())
+    if name not in sys.modules:
+
+        def build(library: Path) -> None:
+            with tempfile.TemporaryDirectory() as folder:
+                compile_module(Path(shutil.copy(source, f"{folder}/{name}.pyx")), library.parent)
+
+        found = importlib.util.spec_from_file_location(name, _stored(name + SUFFIX, build))
+        assert found and found.loader
+        module = importlib.util.module_from_spec(found)
+        found.loader.exec_module(module)
+        sys.modules[name] = module
+    return sys.modules[name]
+
+
+def _stored(name: str, write: Callable[[Path], object]) -> Path:
+    path = cache_directory() / name
+    if _is_intact(path):
+        return path
+    from filelock import FileLock  # slow to import, and a hit has no need of it
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(f"{path}.lock").acquire()
+    except OSError:  # a cache that cannot be written costs time, and nothing else
+        path = _scratch_directory(os.getpid()) / name
+        lock = FileLock(f"{path}.lock").acquire()
+    with lock:
+        if not _is_intact(path):
+            write(path)
+            _seal(path).write_text(_digest(path.read_bytes()))
+    return path
+
+
+@cache
+def _scratch_directory(process: int) -> Path:
+    folder = tempfile.mkdtemp(prefix="symgeo-")
+    atexit.register(lambda: os.getpid() == process and shutil.rmtree(folder, ignore_errors=True))
+    return Path(folder)
+
+
+def _seal(path: Path) -> Path:
+    return path.with_name(path.name + ".sha256")
+
+
+def _is_intact(path: Path) -> bool:
+    """Loading a truncated library would kill the process, so each file has a checksum."""
+    try:
+        return _seal(path).read_bytes() == _digest(path.read_bytes()).encode()
+    except OSError:
+        return False
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(b"\0".join(p if isinstance(p, bytes) else ascii(p).encode() for p in parts)).hexdigest()
+
+
+def _name(*parts: object) -> str:
+    return _PREFIX + _digest(_generator(), *parts)[:24]
+
+
+def _source_name(recipe: object) -> str:
+    return _name(recipe) + ".pyx"
+
+
+@cache
+def _generator() -> str:
+    """Any change to the code that derives, prints or is inlined gives new keys."""
+    stages = ("numerics", "specification", "expectations", "geometry", "codegen", "build")
+    paths = [path for stage in stages for path in (PACKAGE / stage).glob("*.p[yx]*")]
+    paths += [*(PACKAGE / "runtime").glob("*.pxd"), PACKAGE / "runtime" / "description.py"]
+    template = files("symgeo.templates").joinpath("module.pyx.jinja")
+    return _digest(template.read_bytes(), *(path.read_bytes() for path in sorted(paths)))
+
+
+def _toolchain() -> tuple[object, ...]:
+    command = compiler_command()
+    program = shutil.which(command.split()[0])
+    flags = [os.environ.get(name) for name in ("CFLAGS", "CPPFLAGS", "LDFLAGS", "LDSHARED")]
+    return command, program and os.path.getmtime(program), flags, SUFFIX, _processor()
+
+
+@cache
+def _processor() -> str:
+    """Libraries are built for one CPU's instructions, and caches are shared between machines."""
+    try:
+        with open("/proc/cpuinfo") as lines:
+            return next(line for line in lines if re.match("flags|Features", line))
+    except (OSError, StopIteration):
+        return platform.node()

@@ -1,0 +1,34 @@
+"""The compiled module for each kind of recipe. SymPy is imported only when one is not cached."""
+
+from __future__ import annotations
+
+import importlib
+from functools import lru_cache
+from pathlib import Path
+from types import ModuleType
+
+from symgeo.build import cache
+from symgeo.catalogue import SPECS
+from symgeo.specification.recipes import Recipe
+from symgeo.specification.spec import Spec
+
+PREBUILT = ("bernoulli", "gamma", "normal", "weibull")
+
+
+def generate(recipe: Recipe) -> str:
+    """Run every stage from a recipe to Cython source."""
+    from symgeo.codegen.plans import plan
+    from symgeo.codegen.render import render
+
+    return render(plan(recipe))
+
+
+def source_of(recipe: Recipe) -> Path:
+    return cache.source(recipe, lambda: generate(recipe))
+
+
+@lru_cache(maxsize=256)
+def module_of(recipe: Recipe) -> ModuleType:
+    if isinstance(recipe, Spec) and recipe.name in PREBUILT and recipe == SPECS[recipe.name]:
+        return importlib.import_module(f"symgeo.generated.{recipe.name}")
+    return cache.load(source_of(recipe))

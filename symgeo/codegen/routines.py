@@ -1,0 +1,255 @@
+"""Schedule formulas as a routine: short loops over the lanes, between calls to the runtime."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import sympy as sp
+
+from symgeo.codegen.patches import Table
+from symgeo.codegen.primitives import PRIMITIVES, lower, primitive_name
+from symgeo.codegen.printer import Names, cython, wrapped
+from symgeo.codegen.hoisting import Hoisted
+from symgeo.codegen.statistics import Mean
+from symgeo.specification.moment import Moment
+
+#: A loop is closed after this many operations, so that the processor overlaps its iterations.
+LOOP_COST = 45
+WEIGHT = sp.Dummy("weight", real=True)
+
+
+@dataclass(frozen=True)
+class Routine:
+    name: str
+    purpose: str
+    inputs: int
+    outputs: int
+    declarations: list[str]
+    lines: list[str]
+    operations: int
+
+
+@dataclass
+class Program:
+    """The routines of a module, each after those that it calls."""
+
+    tables: list[Table] = field(default_factory=list)
+    columns: list[sp.Symbol] = field(default_factory=list)
+    routines: list[Routine] = field(default_factory=list)
+    primitives: set[str] = field(default_factory=set)
+    parts: dict[tuple[object, ...], str] = field(default_factory=dict)
+
+    def add(
+        self,
+        name: str,
+        purpose: str,
+        inputs: Sequence[sp.Symbol],
+        outputs: Sequence[sp.Expr],
+        assign: str = "=",
+    ) -> None:
+        writer = _Writer(self, {symbol: f"given[{k}]" for k, symbol in enumerate(inputs)})
+        for symbol in inputs:
+            writer.names[symbol]  # the user's names come first
+        for number, table in enumerate(self.tables):
+            writer.look_up(number, table, sp.Tuple(*outputs).free_symbols - set(inputs))
+        writer.compute(outputs, [f"out[{k}]" for k in range(len(outputs))], assign)
+        body = writer.declarations(), writer.lines, writer.operations
+        self.routines.append(Routine(name, purpose, len(inputs), len(outputs), *body))
+
+    def part(
+        self, purpose: str, inputs: list[sp.Symbol], outputs: list[sp.Expr], assign: str = "="
+    ) -> str:
+        """A routine that the runtime calls back, written once however often it is asked for."""
+        positions = {symbol: sp.Symbol(str(k)) for k, symbol in enumerate(inputs)}
+        key = (assign, *(output.xreplace(positions) for output in outputs))
+        if key not in self.parts:
+            name = self.parts[key] = f"part_{len(self.parts)}"
+            self.add(name, purpose, inputs, outputs, assign)
+        return self.parts[key]
+
+
+@dataclass
+class _Writer:
+    program: Program
+    #: Where the inputs and the results of calls are.
+    places: dict[sp.Symbol, str]
+    results: dict[sp.Expr, sp.Symbol] = field(default_factory=dict)
+    names: Names = field(default_factory=Names)
+    spelling: dict[sp.Symbol, str] = field(default_factory=dict)
+    scalars: list[str] = field(default_factory=list)
+    arrays: list[str] = field(default_factory=list)
+    pointers: dict[str, str] = field(default_factory=dict)
+    lines: list[str] = field(default_factory=list)
+    temporaries: Iterator[int] = field(default_factory=count)
+    work: int = 0
+    operations: int = 0
+
+    def declarations(self) -> list[str]:
+        lines = [f"cdef Lanes work[{self.work}]"] * bool(self.work)
+        lines += [f"cdef double* {name} = {place}" for name, place in self.pointers.items()]
+        for kind, names in (("Lanes", self.arrays), ("double", self.scalars)):
+            lines += [f"cdef {kind} {line.rstrip(',')}" for line in textwrap.wrap(", ".join(names), 80)]
+        return lines
+
+    def reserve(self, size: int) -> list[str]:
+        self.work += size
+        return [f"work[{k}]" for k in range(self.work - size, self.work)]
+
+    def look_up(self, number: int, table: Table, wanted: set[sp.Basic]) -> None:
+        used = [k for k, symbol in enumerate(table.symbols) if symbol in wanted]
+        if not used:
+            return
+        span = slice(used[0], used[-1] + 1)
+        functions = table.functions[span]
+        places = self.reserve(len(functions))
+        source = "(<Observations*>context).table" if table.values is None else f"table_{number}"
+        pivot = self.places[table.pivot]
+        query = f"look_up({source}, {used[0]}, {len(functions)}, {pivot}, &{places[0]}, count)"
+        start, results = len(self.lines), dict(self.results)
+        self.compute(functions, places)
+        self.lines.append(query)
+        if sp.Tuple(*functions).has(Moment, Mean):
+            self.lines[start:] = [f"if not {query}:", *(f"    {x}" for x in self.lines[start:])]
+            self.results = results
+        self.places |= zip(table.symbols[span], places)
+
+    def compute(self, formulas: Sequence[sp.Expr], places: list[str], assign: str = "=") -> None:
+        lowered = [lower(formula) for formula in formulas]
+        groups = defaultdict(list)
+        for node in _runtime_calls(lowered):
+            groups[node.measure if isinstance(node, Moment) else None].append(node)
+        for measure, nodes in groups.items():
+            if nodes := [node for node in nodes if node not in self.results]:
+                self.average(nodes) if measure is None else self.integrate(nodes)
+        self.loops([formula.xreplace(self.results) for formula in lowered], places, assign)
+
+    def average(self, means: list[Mean]) -> None:
+        inputs, columns = Hoisted("shared"), self.program.columns
+        terms = [WEIGHT * inputs.out_of(mean.args[0], set(columns)) for mean in means]
+        given = [WEIGHT, *columns, *inputs.values()]
+        part = self.program.part("One row's share of the means over the data.", given, terms, "+=")
+        self.call(f"average({part}, {len(inputs)}, {len(means)}", list(inputs), means, "average")
+
+    def integrate(self, moments: list[Moment]) -> None:
+        first, inputs = moments[0], Hoisted("shared")
+        log_weight, *integrands = (
+            inputs.out_of(lower(formula), {first.variable})
+            for formula in (first.log_weight, *(moment.integrand for moment in moments))
+        )
+        given = [first.variable, *inputs.values()]
+        weight = self.program.part("The log weight of a quadrature.", given, [log_weight])
+        values = self.program.part("Its integrands.", given, integrands)
+        head = f"quadrature({weight}, {values}, {len(inputs)}, {len(moments)}, {first.discrete}"
+        self.call(head, [first.lower, first.upper, *inputs], moments, "integral")
+
+    def call(self, head: str, inputs: list[sp.Expr], nodes: Sequence[sp.Expr], noun: str) -> None:
+        given, out = self.reserve(len(inputs)), self.reserve(len(nodes))
+        self.compute(inputs, given)
+        self.lines.append(f"{head}, &{given[0]}, &{out[0]}, context, count)")
+        for node, place in zip(nodes, out):
+            self.results[node] = sp.Dummy(f"{noun}{next(self.temporaries)}", real=True)
+            self.places[self.results[node]] = place
+
+    def loops(self, formulas: list[sp.Expr], places: list[str], assign: str) -> None:
+        statements, outputs = self.statements(formulas)
+        loops: list[list[tuple[sp.Symbol | str, sp.Expr]]] = [[]]
+        cost, pending, last = 0, [], None
+        for symbol, formula in statements:
+            pending.append((symbol, formula))
+            if name := primitive_name(formula):
+                if cost + PRIMITIVES[name].cost > LOOP_COST and not _shares_work(formula, last):
+                    loops.append([])
+                    cost = 0
+                loops[-1] += pending
+                cost, pending, last = cost + PRIMITIVES[name].cost, [], formula
+        if cost + sp.count_ops([outputs, pending]) > LOOP_COST:
+            loops.append([])
+        loops[-1] += [*pending, *zip(places, outputs)]
+        reads = [set().union(*(formula.free_symbols for _, formula in loop)) for loop in loops]
+        for k, loop in enumerate(loops):
+            self.lines += ["for i in range(padded(count)):"] * bool(loop)
+            for target, formula in loop:
+                self.statement(target, formula, assign, any(target in r for r in reads[k + 1 :]))
+
+    def statement(self, target: sp.Symbol | str, formula: sp.Expr, assign: str, kept: bool) -> None:
+        for symbol, place in self.places.items():
+            if symbol in formula.free_symbols:
+                self.pointers[self.names[symbol]] = place
+                self.spelling[symbol] = f"{self.names[symbol]}[i]"
+        if isinstance(target, str):
+            left = f"{target}[i] {assign}"
+        else:
+            (self.arrays if kept else self.scalars).append(self.names[target])
+            self.spelling[target] = self.names[target] + "[i]" * kept
+            left = f"{self.spelling[target]} ="
+        self.operations += sp.count_ops(formula)
+        self.lines += [f"    {line}" for line in wrapped(left, cython(formula, self.spelling))]
+
+    def statements(
+        self, formulas: list[sp.Expr]
+    ) -> tuple[list[tuple[sp.Symbol, sp.Expr]], list[sp.Expr]]:
+        """Name each primitive and each common subexpression, and put them in working order."""
+        calls: dict[sp.Expr, sp.Symbol] = {}
+
+        def named(node: sp.Expr) -> sp.Symbol:
+            if node not in calls:
+                name, (argument,) = str(primitive_name(node)), node.args
+                self.program.primitives.add(name)
+                suffix = argument.name if argument.is_Symbol else next(self.temporaries)
+                calls[node] = sp.Dummy(f"{name} {suffix}", real=True)
+            return calls[node]
+
+        formulas = [formula.replace(primitive_name, named) for formula in formulas]
+        # cse orders by symbol, and dummies are numbered at random: plain names keep it repeatable.
+        plain = {s: sp.Symbol(self.names[s]) for s in self.ordered(formulas, calls)}
+        back = {name: symbol for symbol, name in plain.items()}
+        fresh = (sp.Symbol(f"t {next(self.temporaries)}") for _ in count())
+        shared, reduced = sp.cse([f.xreplace(plain) for f in [*calls, *formulas]], fresh)
+        reduced = [formula.xreplace(back) for formula in reduced]
+        definitions = dict(zip(calls.values(), reduced))
+        definitions |= {symbol: formula.xreplace(back) for symbol, formula in shared}
+
+        order: dict[sp.Symbol, sp.Expr] = {}
+
+        def define(symbol: sp.Symbol) -> None:
+            if symbol in definitions and symbol not in order:
+                for needed in sorted(definitions[symbol].free_symbols, key=self.names.__getitem__):
+                    define(needed)
+                order[symbol] = definitions[symbol]
+
+        costly_first = sorted(calls, key=lambda node: PRIMITIVES[str(primitive_name(node))].cost < 15)
+        for node in costly_first:
+            for sibling in sorted(calls, key=lambda other: other != node):
+                if sibling == node or _shares_work(node, sibling):
+                    define(calls[sibling])
+        for symbol, _ in shared:
+            define(symbol)
+        return list(order.items()), reduced[len(calls) :]
+
+    def ordered(self, formulas: list[sp.Expr], calls: dict[sp.Expr, sp.Symbol]) -> list[sp.Symbol]:
+        symbols = sp.Tuple(*formulas, *calls).free_symbols
+        return [symbol for symbol in [*self.places, *calls.values()] if symbol in symbols]
+
+
+def _shares_work(first: sp.Expr, second: sp.Expr | None) -> bool:
+    """Special functions of one argument share most of their work, if they are in one loop."""
+    if second is None:
+        return False
+    modules = {PRIMITIVES[str(primitive_name(node))].module for node in (first, second)}
+    return first.args == second.args and modules == {PRIMITIVES["trigamma"].module}
+
+
+def _runtime_calls(formulas: list[sp.Expr]) -> list[sp.Expr]:
+    """The outermost means and integrals."""
+    found: dict[sp.Expr, None] = {}
+    for formula in formulas:
+        walk = sp.preorder_traversal(formula)
+        for node in walk:
+            if isinstance(node, Moment | Mean):
+                found[node] = None
+                walk.skip()
+    return list(found)

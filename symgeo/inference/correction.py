@@ -1,0 +1,64 @@
+"""The first-order bias (4.5) of a functional at tau = 0, and its removal. Points are columns."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from symgeo.inference.functionals import Functional, axes_of, kept_in_range
+from symgeo.numerics.arrays import Array
+from symgeo.numerics.chart import Chart
+from symgeo.runtime.methods import METHODS, Method
+from symgeo.runtime.problem import Problem
+
+
+def root_bias(problem: Problem, method: Method, theta: Array, sets: Array | None = None) -> Array:
+    """n times the bias (4.15) of the root of a built-in method: V less Firth's drift."""
+    excess = tuple(v - firth for v, firth in zip(method.weights, METHODS["firth"].weights))
+    if not any(excess):
+        return np.zeros_like(theta)
+    return problem.form(METHODS["mle"], weights=excess).evaluate(theta, "field", sets)
+
+
+def corrected(
+    problem: Problem,
+    method: Method,
+    functional: Functional,
+    theta: Array,
+    covariance: Array,
+    bias: Array,
+    sets: Array | None = None,
+) -> Array:
+    """The functional at roots whose own first-order bias is `bias`, less its bias.
+
+    Firth's method removes the mean bias of a positive functional on the log scale, where the
+    expansion holds for smaller samples.
+    """
+    chart, axes = Chart(problem.lower, problem.upper), axes_of(covariance)
+    value, slopes, bends = functional.along(chart, theta, np.concatenate([axes, bias[:, None]], axis=1))
+    shift = slopes[-1] + bends[:-1].sum(axis=0) / 2
+    if method.field == "median":
+        shift += _skewness(problem, functional, theta, axes, slopes[:-1], sets)
+    shift = np.nan_to_num(shift)  # on an edge there is nothing to differentiate
+    if method.field == "zero":  # Cox and Snell's value is the textbook one
+        return value - shift
+    limits = functional.range(chart, theta[:, 0], np.linalg.norm(axes[:, :, 0], axis=1))
+    return kept_in_range(value, value - shift, *limits)
+
+
+def _skewness(
+    problem: Problem, functional: Functional, theta: Array, axes: Array, slopes: Array, sets: Array | None
+) -> Array:
+    """The median bias less the mean bias, for a root that is median-unbiased in each coordinate."""
+    chart, shifts = Chart(problem.lower, problem.upper), np.zeros(theta.shape[1])
+    steepest = np.einsum("jak,ak->jk", axes, slopes / np.linalg.norm(slopes, axis=0))
+    bend = functional.along(chart, theta, steepest[:, None])[2][0]
+    own = problem.form(METHODS["median"]).evaluate(theta, "field", sets)
+    form = problem.one_form()
+    for k in np.flatnonzero(np.isfinite(bend)):
+        # Make the functional's tangent the first coordinate of a basis, and ask for its drift.
+        turned = np.linalg.qr(slopes[:, k, None], "complete")[0].T @ np.linalg.inv(axes[:, :, k])
+        form.set_field(0.0, METHODS["median"].weights, turned)
+        wanted = form.evaluate(theta[:, k, None], "field", None if sets is None else sets[k, None])
+        gradient = np.linalg.solve(axes[:, :, k].T, slopes[:, k])
+        shifts[k] = gradient @ (own[:, k] - wanted[:, 0])
+    return shifts / problem.information - bend / 2

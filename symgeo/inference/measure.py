@@ -1,0 +1,48 @@
+"""The result of a run: nodes in parameter space, with weights that sum to one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from symgeo.numerics.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """mu_n of (2.2). At tau = 0 it has a single node."""
+
+    #: One row for each parameter.
+    points: Array
+    #: A few may be slightly negative, far in the tails.
+    weights: Array
+    #: Changes of the weights, by rows, each the size of one source of numerical error.
+    doubts: Array
+    #: The change of the weights if the box were cut at a drop of 12 in the log density, not 20.
+    smaller_box: Array
+
+    @classmethod
+    def at(cls, point: Array) -> Measure:
+        return cls(point[:, None], np.ones(1), np.zeros((1, 1)), np.zeros(1))
+
+    @property
+    def nodes(self) -> Array:
+        """One row for each node."""
+        return self.points.T
+
+    def mean(self, function: Callable[..., Array] | None = None) -> Array:
+        """Of the parameters, or of a function that takes an array for each of them."""
+        return np.asarray(self.points if function is None else function(*self.points)) @ self.weights
+
+    def error(self, values: Array) -> Array:
+        """The numerical error in the mean of `values`, which has the nodes on its last axis."""
+        return np.sqrt(np.square(values @ self.doubts.T).sum(axis=-1))
+
+    def quantiles(self, values: Array, probabilities: Array) -> Array:
+        """These need many nodes in no regular pattern: see `Estimate.interval`."""
+        order = np.argsort(values)
+        weights = np.maximum(self.weights[order], 0)
+        below = (np.cumsum(weights) - weights / 2) / weights.sum()
+        return np.interp(probabilities, below, values[order])

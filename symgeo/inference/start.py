@@ -1,0 +1,115 @@
+"""Starting values for any model, in any units.
+
+Each parameter is tried at the sizes that the data suggest (their centre, their spread, the
+inverses and logarithms of those), and the likeliest combinations are kept.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from symgeo.numerics.arrays import Array
+from symgeo.runtime.problem import Predictor, Problem, bind
+
+_ROWS = 256  # enough to rank the candidates
+_CANDIDATES = 4096
+KEPT = 8
+
+
+def starts(problem: Problem, lower: Array, upper: Array) -> Array:
+    """Up to KEPT points inside the limits, as columns, best first."""
+    model = problem.kernel.description
+    step = -(-problem.rows.shape[1] // _ROWS)
+    sizes = [_sizes(values[::step]) for values in problem.rows[: len(model.variables)]]
+    scales = [value for _, scale in sizes for value in scale]
+    places = [value for place, _ in sizes for value in place]
+    if model.circular.count(True):
+        places.append(float(np.angle(np.exp(1j * problem.rows[0, ::step]).sum())))
+
+    blocks, first = [], 0
+    for name in model.parameters:
+        if predictor := problem.predictors.get(name):
+            blocks.append(_constant_fits(predictor, step, places + scales[:4]))
+        else:
+            blocks.append([_inside(lower[first], upper[first], places, scales)])
+        first += len(blocks[-1])
+    points = _combinations([np.array(block) for block in blocks])
+    inside = (points > lower[:, None]) & (points < upper[:, None])
+    if problem.predictors and not inside.all():
+        fallback = [_inside(*ends, [0.0], [1e-3])[0] for ends in zip(lower, upper)]
+        points = np.where(inside, points, np.array(fallback)[:, None])
+    merit = _merit(_thinned(problem, step), problem.reported(points) if step > 1 else points)
+    order = np.argsort(-merit)[:KEPT]  # NaN comes last
+    return points[:, order]
+
+
+def _sizes(values: Array) -> tuple[list[float], list[float]]:
+    """Candidates for a parameter on the line, and for a positive one."""
+    ordered = np.sort(values)
+    count = len(ordered)
+    low, middle, high = (float(ordered[k * count // 4]) for k in (1, 2, 3))
+    least, most = float(ordered[0]), float(ordered[-1])
+    mean = float(ordered.sum()) / count
+    size = abs(middle) or abs(mean) or 1.0
+    spread = 0.75 * (high - low) or 0.5 * (most - least) or size
+    places = [middle, 0.1, -1.2, 1.2, math.log(size), -math.log(size), math.log(spread), least - spread]
+    scales = [size, 1 / size, spread, 1 / spread, spread * spread, 1.1, 0.4, 5.0]
+    if least >= 0:
+        ratio = spread / size
+        scales += [ratio, 1 / ratio, 1 / ratio / ratio, spread * ratio]
+    return places, scales
+
+
+def _inside(lower: float, upper: float, places: list[float], scales: list[float]) -> list[float]:
+    if math.isfinite(upper - lower):
+        near = [value for value in (*places[:1], *scales) if lower < value < upper]
+        return [lower + part * (upper - lower) for part in (0.47, 0.1, 0.9)] + near
+    if math.isinf(lower) and math.isinf(upper):
+        return places
+    values = [lower + s if math.isfinite(lower) else upper - s for s in scales]
+    return [value for value in values + places[:1] if lower < value < upper]
+
+
+def _constant_fits(predictor: Predictor, step: int, values: list[float]) -> Array:
+    """The coefficients that make a predictor as nearly as possible each of `values`."""
+    matrix = predictor.matrix[::step]
+    ones = np.flatnonzero((matrix == 1).all(axis=0))
+    if len(ones):
+        unit = np.eye(1, matrix.shape[1], ones[0])[0]
+    else:
+        unit = np.linalg.lstsq(matrix, np.ones(len(matrix)))[0]
+    shift = 0.0 if predictor.offset is None else predictor.offset[::step].mean()
+    return unit[:, None] * (np.array(values) - shift)
+
+
+def _combinations(blocks: list[Array]) -> Array:
+    counts = [block.shape[1] for block in blocks]
+    if math.prod(counts) <= _CANDIDATES:
+        choices = np.indices(counts).reshape(len(counts), -1)
+    else:
+        choices = np.random.default_rng(0).integers(counts, size=(_CANDIDATES, len(counts))).T
+    return np.concatenate([block[:, chosen] for block, chosen in zip(blocks, choices)])
+
+
+def _thinned(problem: Problem, step: int) -> Problem:
+    if step == 1:
+        return problem
+    predictors = {
+        name: replace(p, matrix=p.matrix[::step], offset=None if p.offset is None else p.offset[::step])
+        for name, p in problem.predictors.items()
+    }
+    weights = None if problem.weights is None else problem.weights[::step].copy()
+    return bind(problem.kernel, problem.rows[:, ::step].copy(), weights, predictors)
+
+
+def _merit(problem: Problem, points: Array) -> Array:
+    model = problem.kernel.description
+    if model.has_potential:
+        return problem.one_form().evaluate(points, "score")[0]
+    # Estimating functions are often chosen for robustness: let outliers not choose the start.
+    local = problem.row_parameters(points)
+    densities = np.sort(-problem.kernel("density", *local, *problem.rows[:, :, None])[0], axis=0)
+    return -densities[: 1 + 3 * len(densities) // 4].sum(axis=0)
