@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import sympy as sp
 
 from symgeo.expectations.graph import subexpressions
-from symgeo.expectations.moment import Moment
 from symgeo.specification.functions import erfc
+from symgeo.specification.moment import Moment
 
 _MAX_POWER = 24
 _MAX_SHIFT = 12

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import sympy as sp
 
-from symgeo.expectations.moment import Moment
+from symgeo.specification.moment import Moment
 
 
 def subexpressions(roots: Iterable[sp.Basic]) -> list[sp.Basic]:

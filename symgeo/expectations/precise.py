@@ -21,8 +21,8 @@ import sympy as sp
 
 from symgeo.errors import ModelError
 from symgeo.expectations.graph import is_closed, subexpressions
-from symgeo.expectations.moment import Moment
 from symgeo.numerics.quadrature import integrate
+from symgeo.specification.moment import Moment
 
 Operations = dict[type, Callable[..., Any]]
 

@@ -10,8 +10,8 @@ import sympy as sp
 from symgeo.expectations.exponential import ExponentialFamily
 from symgeo.expectations.finite import FiniteSum
 from symgeo.expectations.kernels import Kernel
-from symgeo.expectations.moment import Moment
 from symgeo.specification.family import Family
+from symgeo.specification.moment import Moment
 
 
 class Rule(Protocol):

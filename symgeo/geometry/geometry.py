@@ -13,7 +13,6 @@ import sympy as sp
 from symgeo.errors import ArgumentError, DataError
 from symgeo.expectations.algebra import adjugate, gradient
 from symgeo.expectations.graph import is_closed, subexpressions
-from symgeo.expectations.moment import Moment
 from symgeo.expectations.precise import vectorised_all
 from symgeo.expectations.trials import trial_points, where_positive
 from symgeo.geometry.arithmetic import Numbers, Symbols
@@ -22,6 +21,7 @@ from symgeo.geometry.derivation import Derivation
 from symgeo.geometry.loss import LossGeometry, distance_geometry, loss_geometry
 from symgeo.geometry.priors import exponential, potential
 from symgeo.specification.loss import Loss
+from symgeo.specification.moment import Moment
 from symgeo.specification.parser import parse
 
 

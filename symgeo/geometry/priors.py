@@ -6,12 +6,11 @@ import numpy as np
 import sympy as sp
 
 from symgeo.expectations.algebra import gradient, tidy
-from symgeo.expectations.moment import Moment
 from symgeo.expectations.precise import precise
 from symgeo.expectations.trials import Point, known_symbols, values_at
 from symgeo.geometry.precontrast import SMALL
 from symgeo.specification.family import Family
-from symgeo.specification.moment import bound_variable
+from symgeo.specification.moment import Moment, bound_variable
 
 _STEP = 1e-4
 _CURL_TOLERANCE = 1e-5

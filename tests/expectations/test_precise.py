@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from symgeo.expectations.moment import Moment
 from symgeo.expectations.precise import precise, vectorised
+from symgeo.specification.moment import Moment
 
 a, b, u = sp.symbols("a b u", real=True)
 

@@ -11,10 +11,10 @@ from scipy import integrate, stats
 from symgeo.catalogue import SPECS
 from symgeo.errors import ModelError
 from symgeo.expectations.exponential import ExponentialFamily
-from symgeo.expectations.moment import Moment
 from symgeo.expectations.precise import vectorised, vectorised_all
 from symgeo.geometry.derivation import derive
 from symgeo.geometry.geometry import Geometry
+from symgeo.specification.moment import Moment
 from symgeo.specification.spec import Spec
 
 #: From mpmath quadrature to 20 digits.
