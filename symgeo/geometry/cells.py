@@ -13,7 +13,7 @@ from symgeo.geometry.precontrast import Tensors, build
 from symgeo.specification.family import Family
 
 #: Added to a probability, so that an impossible cell has the share 0 and not 0/0.
-_TINY = sp.Float(1e-300)
+TINY = sp.Float(1e-300)
 
 
 def cell_tensors(family: Family, lower: sp.Expr, upper: sp.Expr, lumped: sp.Expr) -> Tensors:
@@ -28,7 +28,7 @@ def cell_tensors(family: Family, lower: sp.Expr, upper: sp.Expr, lumped: sp.Expr
         return product_tensors(family, cell.expect)
     # The lumped outcome has the log likelihood log P, whose derivatives are means over the cell.
     s, hessian = derivatives(family)
-    mean = [cell.expect(score) / (cell.expect() + _TINY) for score in s]
+    mean = [cell.expect(score) / (cell.expect() + TINY) for score in s]
     cube = (len(s),) * 3
 
     def bend(i: int, j: int) -> sp.Expr:

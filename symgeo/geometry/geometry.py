@@ -271,6 +271,10 @@ class Geometry(Quantities):
         slopes = gradient(self._form(name), self.parameters)
         return self._show(lambda c: c.tidy(slopes - slopes.T))
 
+    def _repr_latex_(self) -> str:
+        coordinates = sp.latex(self.parameters)
+        return rf"$\displaystyle g{coordinates} = {sp.latex(self.metric)}$"
+
     def _form(self, name: str) -> np.ndarray:
         c = self._calculus
         forms: dict[str, Callable[[], np.ndarray]] = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import sympy as sp
+from sympy.printing.precedence import PRECEDENCE
 
 
 class Moment(sp.Expr):
@@ -15,6 +16,8 @@ class Moment(sp.Expr):
     """
 
     is_commutative = True
+    #: Printers put brackets around it in a product or a power, as they do around a sum.
+    precedence = PRECEDENCE["Add"]
 
     def __new__(
         cls, integrand: Any, log_weight: Any, variable: Any, lower: Any, upper: Any, discrete: Any
@@ -44,6 +47,15 @@ class Moment(sp.Expr):
         # vanishes: the incomplete gamma and beta functions are written with fixed limits.
         tilt = self.integrand * self.log_weight.diff(symbol)
         return Moment(self.integrand.diff(symbol), *self.measure) + Moment(tilt, *self.measure)
+
+    def _latex(self, printer: Any) -> str:
+        parts = (self.variable, self.lower, self.upper)
+        variable, lower, upper = map(printer._print, parts)
+        factors = [f for f in (self.integrand, sp.exp(self.log_weight)) if f != 1] or [sp.S.One]
+        body = r" \, ".join(printer.parenthesize(f, PRECEDENCE["Mul"], True) for f in factors)
+        if self.discrete:
+            return rf"\sum_{{{variable} = {lower}}}^{{{upper}}} {body}"
+        return rf"\int_{{{lower}}}^{{{upper}}} {body} \, \mathrm{{d}}{variable}"
 
 
 def bound_variable(name: str, *within: sp.Expr, **assumptions: bool) -> sp.Dummy:

@@ -1,0 +1,96 @@
+"""The model as a paper would state it: its density, its ranges and its conditions."""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from symgeo.geometry.derivation import Derivation
+from symgeo.geometry.equations import read
+from symgeo.specification.family import Range
+from symgeo.specification.ranges import parse_limit
+from symgeo.typeset.names import verbatim
+from symgeo.typeset.notation import Notation
+from symgeo.typeset.products import exponentiated
+from symgeo.typeset.sections import Equation, Section
+
+#: How to recognise each special function, and what to say of it.
+_GLOSSARY = {
+    sp.polygamma: r"$\psi$ is the digamma function and $\psi_k$ its $k$th derivative",
+    type(sp.EulerGamma): r"$\gamma_{\mathrm{E}}$ is Euler's constant",
+    sp.besseli: "$I_k$ is the modified Bessel function",
+}
+
+
+def model_section(derivation: Derivation, notation: Notation) -> Section:
+    """The density, and whatever replaces or restricts its likelihood."""
+    spec, family, show = derivation.spec, derivation.family, notation.doprint
+    x = ", ".join(map(show, family.variables))
+    given = ", ".join(map(show, family.covariates))
+    density = notation.fresh(*"pfq")
+    left = rf"{density}({x} \mid {given})" if 0 < len(given) < 5 else f"{density}({x})"
+    equations = [Equation(left, exponentiated(family.log_density))]
+    ranges = [_membership(show(s), r, notation) for s, r in zip(family.parameters, family.ranges)]
+    supports = [
+        _membership(show(s), r, notation) for s, r in zip(family.variables, family.supports)
+    ]
+    sentences = [
+        f"The coordinates are, in order, {_listed(ranges)}.",
+        f"One observation is {_listed(supports)}, with the density ${density}$.",
+    ]
+    if family.covariates:
+        sentences.append(f"It is conditional on {_listed(list(map(show, family.covariates)))}.")
+    if family.stationary:
+        sentences.append(rf"The chain is in equilibrium, with the density ${density}_\infty$.")
+        left = rf"{density}_\infty({show(family.stationary.variables[0])})"
+        equations.append(Equation(left, exponentiated(family.stationary.log_density)))
+    if notation.legend:
+        sentences.append(f"The letters stand for {_listed(notation.legend)}.")
+    for name, _ in spec.links + spec.fixed:
+        equations.append(Equation(verbatim(name), family.scope[name]))
+    if spec.links:
+        sentences.append("The coordinate of a linked parameter is its linear predictor.")
+    if spec.censored_at:
+        limits = (show(parse_limit(text, family.scope)) for text in spec.censored_at)
+        sentences.append("Outside $({}, {})$ only the side is recorded.".format(*limits))
+    if spec.cells:
+        sentences.append("Expectations are the share of one cell of the support.")
+    if spec.truncated:
+        sentences.append("Each observation is truncated to its own window.")
+    if spec.equations:
+        sentences.append("The estimating functions are $U_a$.")
+        for place, text in enumerate(spec.equations, start=1):
+            equations.append(Equation(f"U_{{{place}}}", read(text, family)))
+    if spec.criterion is not None:
+        sentences.append(r"The criterion is $Q$, and $U_a = \partial_a Q$.")
+        equations.append(Equation("Q", read(spec.criterion, family)))
+    tensors = sp.Tuple(*derivation.metric.flat, *derivation.exponential.flat)
+    sentences += [f"{meaning}." for kind, meaning in _GLOSSARY.items() if tensors.has(kind)]
+    return Section("Model", " ".join(sentences), equations)
+
+
+def conditions_section(derivation: Derivation) -> list[Section]:
+    """The inequalities that the ranges do not state, if there are any."""
+    margins = dict.fromkeys([*derivation.family.constraints, *derivation.conditions])
+    text = "The density holds, and the expectations below exist, where"
+    equations = [Equation("0", margin, "<") for margin in margins]
+    return [Section("Conditions", text, equations)] if margins else []
+
+
+def _membership(letter: str, allowed: Range, notation: Notation) -> str:
+    """An end that moves with a parameter is left to the conditions."""
+    if allowed.circular:
+        return rf"{letter} \in S^1"
+    lower, upper = (
+        notation.doprint(end if end.is_number or end.is_Symbol else otherwise)
+        for end, otherwise in ((allowed.lower, -sp.oo), (allowed.upper, sp.oo))
+    )
+    if not allowed.discrete:
+        return rf"{letter} \in ({lower}, {upper})"
+    if allowed.upper - allowed.lower == 1:
+        return rf"{letter} \in \{{{lower}, {upper}\}}"
+    return rf"{letter} \in \{{{lower}, \dots, {upper}\}}"
+
+
+def _listed(formulas: list[str]) -> str:
+    *first, last = (f"${formula}$" for formula in formulas)
+    return f"{', '.join(first)} and {last}" if first else last
