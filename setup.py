@@ -7,7 +7,9 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 toolchain = runpy.run_path("symgeo/build/toolchain.py")
-sources = {".".join(path.with_suffix("").parts): str(path) for path in Path("symgeo").rglob("*.pyx")}
+sources = {
+    ".".join(path.with_suffix("").parts): str(path) for path in Path("symgeo").rglob("*.pyx")
+}
 sources |= {f"symgeo.generated.{path.stem}": str(path) for path in Path("generated").glob("*.pyx")}
 
 setup(

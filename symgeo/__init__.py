@@ -1,0 +1,66 @@
+"""Type a density; get its information geometry, a compiled simulator and bias-reduced estimates."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from symgeo.errors import (
+    ArgumentError,
+    BuildError,
+    DataError,
+    FitError,
+    ModelError,
+    SymgeoError,
+    SymgeoWarning,
+)
+
+if TYPE_CHECKING:
+    from symgeo import datasets, models
+    from symgeo.diffusion import Diffusion
+    from symgeo.model import Model
+    from symgeo.results.estimate import Estimate
+    from symgeo.results.fit import Fit
+    from symgeo.scoring import ScoringRule
+    from symgeo.specification.loss import Loss
+
+__version__ = "0.1.0"
+__all__ = [
+    "ArgumentError",
+    "BuildError",
+    "DataError",
+    "Diffusion",
+    "Estimate",
+    "Fit",
+    "FitError",
+    "Loss",
+    "Model",
+    "ModelError",
+    "ScoringRule",
+    "SymgeoError",
+    "SymgeoWarning",
+    "datasets",
+    "models",
+]
+
+# Imported on first use, so that a generated module loads without the stages that made it.
+_HOMES = {
+    "Diffusion": "diffusion",
+    "Estimate": "results.estimate",
+    "Fit": "results.fit",
+    "Loss": "specification.loss",
+    "Model": "model",
+    "ScoringRule": "scoring",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"symgeo.{_HOMES[name]}"), name)
+    if name in __all__:
+        return importlib.import_module(f"symgeo.{name}")
+    raise AttributeError(f"module 'symgeo' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

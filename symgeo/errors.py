@@ -23,3 +23,7 @@ class FitError(SymgeoError):
 
 class BuildError(SymgeoError):
     """A module could not be compiled or stored."""
+
+
+class SymgeoWarning(UserWarning):
+    """A result was returned, but should not be taken on trust."""

@@ -100,7 +100,9 @@ def _is_intact(path: Path) -> bool:
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(b"\0".join(p if isinstance(p, bytes) else ascii(p).encode() for p in parts)).hexdigest()
+    return hashlib.sha256(
+        b"\0".join(p if isinstance(p, bytes) else ascii(p).encode() for p in parts)
+    ).hexdigest()
 
 
 def _name(*parts: object) -> str:

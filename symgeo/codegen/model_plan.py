@@ -63,7 +63,9 @@ def plan_model(derivation: Derivation) -> Plan:
     _add_connection(program, given, np.reshape(connections, (3, size, size, size)))
     _add_distribution(program, derivation, ends)
     if derivation.conditions:
-        program.add("conditions", "Positive where the geometry exists.", theta, derivation.conditions)
+        program.add(
+            "conditions", "Positive where the geometry exists.", theta, derivation.conditions
+        )
     return finished(program, _describe(derivation, ends, reduction))
 
 
@@ -166,7 +168,9 @@ def _add_distribution(program: Program, derivation: Derivation, ends: Ends) -> N
     limits = [end for support in family.supports for end in (support.lower, support.upper)]
     program.add("support", "The ends of each variable's support.", theta + known, limits)
     widest = [_widest(end, theta, sp.oo if k % 2 else -sp.oo) for k, end in enumerate(limits)]
-    program.add("hull", "Those ends over all parameter values.", [*family.variables, *known], widest)
+    program.add(
+        "hull", "Those ends over all parameter values.", [*family.variables, *known], widest
+    )
     if len(family.variables) == 1:
         cell = [sp.Dummy(name, extended_real=True) for name in ("lower", "upper")]
         within = family.restricted(*cell)

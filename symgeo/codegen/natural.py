@@ -23,8 +23,13 @@ def drift_and_sigma(score: Sequence[sp.Expr], metric: np.ndarray) -> list[sp.Exp
         pivots.append(rest[k, k])
         for j in range(k + 1, size):
             ratio = rest[j, k] / pivots[k]
-            rest[j, :], undo[j, :] = rest[j, :] - ratio * rest[k, :], undo[j, :] - ratio * undo[k, :]
-    scaled = sp.Matrix([sp.Add(*(u * term for term in sp.Add.make_args(s))) for u, s in zip(units, score)])
+            rest[j, :], undo[j, :] = (
+                rest[j, :] - ratio * rest[k, :],
+                undo[j, :] - ratio * undo[k, :],
+            )
+    scaled = sp.Matrix(
+        [sp.Add(*(u * term for term in sp.Add.make_args(s))) for u, s in zip(units, score)]
+    )
     weighted = sp.Matrix([entry / pivot for entry, pivot in zip(undo * scaled, pivots)])
     drift = [unit * entry / 2 for unit, entry in zip(units, undo.T * weighted)]
     roots = [sp.Pow(pivot, -sp.S.Half, evaluate=pivot.is_number) for pivot in pivots]

@@ -85,7 +85,10 @@ def patched(
     size = _ordinary_size(values, lower, upper)
     floor = size * (ACCURACY / 10 if integrals else NEGLIGIBLE)
     intervals = _disjoint(set().union(*trouble.values()))
-    return results, Table(t, symbols, functions, tabulate(values, intervals, ACCURACY, 3, floor))
+    table = tabulate(values, intervals, ACCURACY, 3, floor)
+    if table is None:
+        return [list(group) for group in groups], None
+    return results, Table(t, symbols, functions, table)
 
 
 def _functions_of(entry: sp.Expr, t: sp.Symbol) -> dict[sp.Expr, sp.Expr]:

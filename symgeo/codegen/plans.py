@@ -10,8 +10,11 @@ import sympy as sp
 from symgeo.codegen.model_plan import Plan, finished, plan_model
 from symgeo.codegen.routines import Program
 from symgeo.errors import ModelError
+from symgeo.expectations.algebra import adjugate, gradient
 from symgeo.geometry.derivation import derive
+from symgeo.geometry.loss import LossGeometry, loss_geometry
 from symgeo.geometry.precontrast import build
+from symgeo.numerics.arrays import Array
 from symgeo.runtime.description import Description
 from symgeo.specification.logarithm import logarithm
 from symgeo.specification.parser import parse, parse_condition
@@ -22,7 +25,8 @@ from symgeo.specification.spec import Spec
 def plan(recipe: Recipe) -> Plan:
     if isinstance(recipe, Spec):
         return plan_model(derive(recipe))
-    scope = {name: sp.Symbol(name, real=True) for name in recipe.names}
+    positive = recipe.positive if isinstance(recipe, OwnField) else ()
+    scope = {n: sp.Symbol(n, real=True, positive=n in positive or None) for n in recipe.names}
     program, size = Program(), len(scope)
     if isinstance(recipe, OwnField):
         _add_field(program, recipe, scope)
@@ -45,8 +49,21 @@ def _add_field(program: Program, recipe: OwnField, scope: dict[str, sp.Symbol]) 
         log_prior = logarithm(parse(recipe.prior, scope), {})
         field = field + inverse @ np.array([log_prior.diff(t) for t in theta])
     if recipe.loss is not None:
-        field = _star(recipe, theta, field, inverse)
+        field = _star(loss_geometry(recipe.loss, theta), recipe.tau, theta, field, inverse)
     program.add("field", "The vector field V.", [*theta, *given, *inverse.flat], list(field))
+
+
+def _star(
+    loss: LossGeometry, tau: float, theta: tuple[sp.Symbol, ...], squared: Array, inverse: Array
+) -> Array:
+    """The least V that has the V* of this loss (5.5), from the V* of squared loss."""
+    bend = np.tensordot(loss.derivative, inverse, 2)
+    if loss.target == theta:
+        return squared - (1 + tau) * bend / 2
+    slopes = gradient(loss.target, theta)
+    directions = inverse @ slopes
+    cofactors, determinant = adjugate(slopes.T @ directions)
+    return directions @ (cofactors @ (squared @ slopes - (1 + tau) * bend / 2)) / determinant
 
 
 def _add_region(program: Program, recipe: Region, scope: dict[str, sp.Symbol]) -> None:

@@ -75,7 +75,9 @@ def cython(node: sp.Basic, names: Mapping[sp.Symbol, str]) -> str:
         return " * ".join([factor(node.base)] * int(node.exp))
     if isinstance(node, sp.Piecewise):
         *cases, (last, otherwise) = node.args
-        result = text(last) if otherwise == sp.true else f"choose({text(otherwise)}, {text(last)}, NAN)"
+        result = (
+            text(last) if otherwise == sp.true else f"choose({text(otherwise)}, {text(last)}, NAN)"
+        )
         for value, condition in reversed(cases):
             result = f"choose({text(condition)}, {text(value)}, {result})"
         return result
@@ -83,7 +85,9 @@ def cython(node: sp.Basic, names: Mapping[sp.Symbol, str]) -> str:
         name = type(node).__name__.lower()
         return reduce(lambda a, b: f"{name}({a}, {b})", sorted(map(text, node.args)))
     if isinstance(node, sp.And | sp.Or):
-        return (" & " if isinstance(node, sp.And) else " | ").join(f"({text(a)})" for a in node.args)
+        return (" & " if isinstance(node, sp.And) else " | ").join(
+            f"({text(a)})" for a in node.args
+        )
     if node.is_Relational:
         return f"{text(node.lhs)} {node.rel_op} {text(node.rhs)}"
     name, _, order = str(primitive_name(node)).partition("polygamma_")

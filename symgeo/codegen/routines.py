@@ -92,7 +92,9 @@ class _Writer:
         lines = [f"cdef Lanes work[{self.work}]"] * bool(self.work)
         lines += [f"cdef double* {name} = {place}" for name, place in self.pointers.items()]
         for kind, names in (("Lanes", self.arrays), ("double", self.scalars)):
-            lines += [f"cdef {kind} {line.rstrip(',')}" for line in textwrap.wrap(", ".join(names), 80)]
+            lines += [
+                f"cdef {kind} {line.rstrip(',')}" for line in textwrap.wrap(", ".join(names), 80)
+            ]
         return lines
 
     def reserve(self, size: int) -> list[str]:
@@ -221,7 +223,9 @@ class _Writer:
                     define(needed)
                 order[symbol] = definitions[symbol]
 
-        costly_first = sorted(calls, key=lambda node: PRIMITIVES[str(primitive_name(node))].cost < 15)
+        costly_first = sorted(
+            calls, key=lambda node: PRIMITIVES[str(primitive_name(node))].cost < 15
+        )
         for node in costly_first:
             for sibling in sorted(calls, key=lambda other: other != node):
                 if sibling == node or _shares_work(node, sibling):

@@ -7,16 +7,31 @@ import numpy as np
 from symgeo.inference.functionals import Functional, axes_of, kept_in_range
 from symgeo.numerics.arrays import Array
 from symgeo.numerics.chart import Chart
+from symgeo.runtime.kernel import Kernel
 from symgeo.runtime.methods import METHODS, Method
 from symgeo.runtime.problem import Problem
 
 
-def root_bias(problem: Problem, method: Method, theta: Array, sets: Array | None = None) -> Array:
-    """n times the bias (4.15) of the root of a built-in method: V less Firth's drift."""
-    excess = tuple(v - firth for v, firth in zip(method.weights, METHODS["firth"].weights))
-    if not any(excess):
+def root_bias(
+    problem: Problem,
+    method: Method,
+    theta: Array,
+    own: Kernel | None = None,
+    sets: Array | None = None,
+) -> Array:
+    """n times the bias (4.15) of a method's root: V less Firth's drift."""
+    if own is None and method.weights == METHODS["firth"].weights:
         return np.zeros_like(theta)
-    return problem.form(METHODS["mle"], weights=excess).evaluate(theta, "field", sets)
+    field, firth = problem.form(method, own), problem.form(METHODS["firth"])
+    return field.evaluate(theta, "field", sets) - firth.evaluate(theta, "field", sets)
+
+
+def corrected_parameters(problem: Problem, method: Method, theta: Array, bias: Array) -> Array:
+    """Roots less their bias. Cox and Snell's value is the textbook one: NaN if out of range."""
+    lower, upper, values = problem.lower[:, None], problem.upper[:, None], theta - bias
+    if method.name == "cox_snell":
+        return np.where((lower < values) & (values < upper), values, np.nan)
+    return kept_in_range(theta, values, lower, upper)
 
 
 def corrected(
@@ -28,25 +43,28 @@ def corrected(
     bias: Array,
     sets: Array | None = None,
 ) -> Array:
-    """The functional at roots whose own first-order bias is `bias`, less its bias.
-
-    Firth's method removes the mean bias of a positive functional on the log scale, where the
-    expansion holds for smaller samples.
-    """
+    """The functional at roots whose own first-order bias is `bias`, less its bias."""
     chart, axes = Chart(problem.lower, problem.upper), axes_of(covariance)
-    value, slopes, bends = functional.along(chart, theta, np.concatenate([axes, bias[:, None]], axis=1))
+    value, slopes, bends = functional.along(
+        chart, theta, np.concatenate([axes, bias[:, None]], axis=1)
+    )
     shift = slopes[-1] + bends[:-1].sum(axis=0) / 2
     if method.field == "median":
         shift += _skewness(problem, functional, theta, axes, slopes[:-1], sets)
     shift = np.nan_to_num(shift)  # on an edge there is nothing to differentiate
-    if method.field == "zero":  # Cox and Snell's value is the textbook one
+    if method.name == "cox_snell":
         return value - shift
     limits = functional.range(chart, theta[:, 0], np.linalg.norm(axes[:, :, 0], axis=1))
     return kept_in_range(value, value - shift, *limits)
 
 
 def _skewness(
-    problem: Problem, functional: Functional, theta: Array, axes: Array, slopes: Array, sets: Array | None
+    problem: Problem,
+    functional: Functional,
+    theta: Array,
+    axes: Array,
+    slopes: Array,
+    sets: Array | None,
 ) -> Array:
     """The median bias less the mean bias, for a root that is median-unbiased in each coordinate."""
     chart, shifts = Chart(problem.lower, problem.upper), np.zeros(theta.shape[1])

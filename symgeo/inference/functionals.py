@@ -23,6 +23,8 @@ class Functional:
     function: Callable[[Array], Array]
     #: The values that it can take, if they are known.
     limits: tuple[float, float] | None = None
+    #: The same as a function of a loss's decisions, if it was stated in them.
+    decided: Callable[[Array], Array] | None = None
 
     def __call__(self, theta: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -32,20 +34,25 @@ class Functional:
         """The value at points (p, k), and its first two derivatives along lines (p, lines, k)."""
         room = np.minimum(theta - chart.lower[:, None], chart.upper[:, None] - theta)
         with np.errstate(all="ignore"):
-            step = np.minimum(_STEP, np.nanmin(_STEP * room[:, None] / np.abs(directions), axis=0, initial=1.0))
+            step = np.minimum(
+                _STEP, np.nanmin(_STEP * room[:, None] / np.abs(directions), axis=0, initial=1.0)
+            )
             shifts = np.multiply.outer(_OFFSETS, step * directions).swapaxes(0, 1)
             value = self(theta)
             changes = self(theta[:, None, None] + shifts) - value
-            return value, np.tensordot(_SLOPE, changes, 1) / step, np.tensordot(_BEND, changes, 1) / step**2
+            return (
+                value,
+                np.tensordot(_SLOPE, changes, 1) / step,
+                np.tensordot(_BEND, changes, 1) / step**2,
+            )
 
     def range(self, chart: Chart, theta: Array, se: Array) -> tuple[float, float]:
         """The round numbers, or ends of a parameter's range, that bound it far and wide."""
         if self.limits is not None:
             return self.limits
         y = chart.coordinates(theta)
-        on_line = np.isinf(chart.lower) & np.isinf(chart.upper)
         far = _probes(len(y))
-        cloud = np.where(on_line[:, None], (np.abs(y) + se)[:, None] * np.sinh(far), far)
+        cloud = np.where(chart.is_bounded[:, None], far, (np.abs(y) + se)[:, None] * np.sinh(far))
         values = self(chart.points(np.clip(y, -1e300, 1e300)[:, None] + cloud)[0])
         values = np.append(values[~np.isnan(values)], self(theta))
         marks = np.concatenate([[-np.inf, -1.0, 0.0, 1.0, np.inf], chart.lower, chart.upper])
@@ -70,7 +77,9 @@ def axes_of(covariance: Array) -> Array:
     return np.moveaxis(scale[:, :, None] * vectors * np.sqrt(np.maximum(values, 0))[:, None], 0, 2)
 
 
-def kept_in_range(plain: Array, corrected: Array, lower: Array | float, upper: Array | float) -> Array:
+def kept_in_range(
+    plain: Array, corrected: Array, lower: Array | float, upper: Array | float
+) -> Array:
     """Soften a correction that covers more than half the distance d to a bound.
 
     The result is d^2 / (4 shift) from the bound, which leaves the second-order bias as it was.
@@ -79,4 +88,6 @@ def kept_in_range(plain: Array, corrected: Array, lower: Array | float, upper: A
     bound = np.where(shift > 0, upper, lower)
     room = bound - plain
     with np.errstate(all="ignore"):
-        return np.where(np.abs(shift) > np.abs(room) / 2, bound - room * room / (4 * shift), corrected)
+        return np.where(
+            np.abs(shift) > np.abs(room) / 2, bound - room * room / (4 * shift), corrected
+        )

@@ -12,7 +12,9 @@ from symgeo.errors import ArgumentError
 from symgeo.numerics.arrays import Array
 from symgeo.numerics.chart import Chart
 from symgeo.runtime.domain import read_points
+from symgeo.runtime.kernel import Kernel
 from symgeo.runtime.paths import improve
+from symgeo.runtime.problem import without_data
 from symgeo.runtime.provider import OneForm
 
 _SWEEPS = 200
@@ -32,7 +34,9 @@ def _collocation(count: int) -> tuple[Array, Array, Array]:
 class Paths:
     """Paths in a chart that relax towards geodesics. `whiten` measures how much they move."""
 
-    def __init__(self, form: OneForm, chart: Chart, nodes: int, straight: Array, whiten: Array) -> None:
+    def __init__(
+        self, form: OneForm, chart: Chart, nodes: int, straight: Array, whiten: Array
+    ) -> None:
         self.form, self.chart, self.whiten = form, chart, whiten
         self.partial, self.weights, self.last = _collocation(nodes)
         self.velocity = np.tile(straight, (nodes, 1, 1))
@@ -44,7 +48,9 @@ class Paths:
 
     def sweep(self, start: Array, goal: Array, shooting: bool = False) -> None:
         shape = self.velocity.shape
-        paths = self.velocity.reshape(-1, shape[2])
+        start, goal, paths = map(
+            np.ascontiguousarray, (start, goal, self.velocity.reshape(-1, shape[2]))
+        )
         better, momentum, stiffness = improve(
             self.form, self.chart, self.partial, self.weights, start, goal, paths, shooting
         )
@@ -117,9 +123,20 @@ class Geodesics:
     def __init__(self, form: OneForm, chart: Chart, names: list[str], circular: Array) -> None:
         self._form, self._chart, self._names, self._circular = form, chart, names, circular
 
+    @classmethod
+    def of(cls, kernel: Kernel) -> Geodesics:
+        if kernel.description.by_rows:
+            raise ArgumentError("Geodesics need a metric that does not depend on covariates.")
+        problem = without_data(kernel)
+        return cls(
+            problem.one_form(), Chart(problem.lower, problem.upper), problem.names, problem.circular
+        )
+
     def exp(self, point: Any, velocity: Any) -> Array:
         """Where the geodesic from `point` with this velocity is at time 1."""
-        start, speed, shape = self._pair(self._inside(point), read_points(velocity, self._names, "velocity"))
+        start, speed, shape = self._pair(
+            self._inside(point), read_points(velocity, self._names, "velocity")
+        )
         y = self._chart.coordinates(start)
         speed = speed / self._chart.points(y)[1]
         metric = np.linalg.inv(self._inverse(y))
@@ -143,7 +160,9 @@ class Geodesics:
             raise ArgumentError("Give one weight for each point, with a positive sum.")
         y = self._chart.coordinates(self._unwrapped(theta, theta[:, :1]))
         with np.errstate(all="ignore"):
-            mean = frechet_mean(self._form, self._chart, y, shares / shares.sum(), self._whiten(y), 24, _ACCURACY)
+            mean = frechet_mean(
+                self._form, self._chart, y, shares / shares.sum(), self._whiten(y), 24, _ACCURACY
+            )
         return self._chart.points(mean.centre if mean.error < 1e-5 else mean.centre * np.nan)[0]
 
     def _inside(self, points: Any) -> Array:
@@ -154,7 +173,11 @@ class Geodesics:
 
     def _pair(self, first: Array, second: Array) -> tuple[Array, Array, tuple[int, ...]]:
         first, second = np.broadcast_arrays(first, second)
-        return first.reshape(-1, len(self._names)).T, second.reshape(-1, len(self._names)).T, first.shape
+        return (
+            first.reshape(-1, len(self._names)).T,
+            second.reshape(-1, len(self._names)).T,
+            first.shape,
+        )
 
     def _unwrapped(self, theta: Array, about: Array) -> Array:
         turns = np.round((theta - about) / (2 * np.pi)) * self._circular[:, None]
@@ -183,7 +206,7 @@ class Geodesics:
             todo = np.flatnonzero(np.isnan(result[0]))
             if not len(todo):
                 break
-            start, aim = (np.ascontiguousarray(array[:, todo]) for array in (y, goal))
+            start, aim = y[:, todo], goal[:, todo]
             paths = Paths(self._form, self._chart, nodes, straight[:, todo], whiten)
             with np.errstate(all="ignore"):
                 for _ in range(_SWEEPS):

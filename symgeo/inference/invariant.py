@@ -140,7 +140,10 @@ def _matched(frame: Frame, sample: Sample, is_grid: bool) -> Frame | None:
     shift, spread = _moments(whiten @ (sample.y - frame.centre[:, None]), sample.weights)
     slack = 1.0 if is_grid else 0.3
     variances = np.diag(spread).tolist()
-    if np.abs(shift).max() < slack and 1 / (1 + 2 * slack) < min(variances) <= max(variances) < 1 + 2 * slack:
+    if (
+        np.abs(shift).max() < slack
+        and 1 / (1 + 2 * slack) < min(variances) <= max(variances) < 1 + 2 * slack
+    ):
         return None
     # If a few nodes have all the weight, their covariance says little.
     trust = max(0.0, 1 - 2 * len(shift) * np.square(sample.weights).sum())
@@ -185,7 +188,9 @@ def _test_rays(process: Process, frame: Frame) -> None:
         sample = _sample(process, frame, replace(line, points=direction * line.points))
         # Past the first drop there is only rounding noise to be found.
         gone, middle = sample.drop >= DROP, len(sample.drop) // 2
-        beyond = np.concatenate([np.cumsum(gone[:middle][::-1])[::-1], np.cumsum(gone[middle:])]) > 0
+        beyond = (
+            np.concatenate([np.cumsum(gone[:middle][::-1])[::-1], np.cumsum(gone[middle:])]) > 0
+        )
         if not (beyond[0] and beyond[-1]):
             _fail(process, np.arange(len(ridge)) == k)
         elif not beyond.all():
@@ -193,12 +198,18 @@ def _test_rays(process: Process, frame: Frame) -> None:
             _boxes(process, replace(sample, drop=drop, weights=np.exp(line.log_weights - drop)))
 
 
-def measure_on(process: Process, layout: Layout, rule: Rule, level: int, sample: Sample | None = None) -> Invariant:
+def measure_on(
+    process: Process, layout: Layout, rule: Rule, level: int, sample: Sample | None = None
+) -> Invariant:
     """The invariant measure on the nodes of `rule`. A higher `level` is more accurate."""
-    process = replace(process, landscape=replace(process.landscape, ray_nodes=6 + 2 * level)) if level else process
+    process = (
+        replace(process, landscape=replace(process.landscape, ray_nodes=6 + 2 * level))
+        if level
+        else process
+    )
     sample = sample or _sample(process, layout.frame, rule)
     box, kept, smaller_box = _boxes(process, sample)
-    y, theta, weights = sample.y[:, kept], sample.theta[:, kept], sample.weights[kept]
+    y, theta, weights = (x.compress(kept, -1) for x in (sample.y, sample.theta, sample.weights))
     weights /= weights.sum()
     doubts, neglected = [], 0.0
     if not process.landscape.is_exact:
@@ -208,15 +219,20 @@ def measure_on(process: Process, layout: Layout, rule: Rule, level: int, sample:
         smaller_box -= weights * smaller_box.sum()
     cruder = rule.subsets[:, kept] * weights
     doubts.append(rule.caution * (cruder / cruder.sum(axis=1, keepdims=True) - weights))
-    return Invariant(Measure(theta, weights, np.concatenate(doubts), smaller_box), y, box, neglected)
+    variants = weights + np.vstack([np.zeros_like(weights), smaller_box, *doubts])
+    return Invariant(Measure(theta, variants), y, box, neglected)
 
 
-def _stationary(process: Process, y: Array, weights: Array, degree: int) -> tuple[Array, Array, float]:
+def _stationary(
+    process: Process, y: Array, weights: Array, degree: int
+) -> tuple[Array, Array, float]:
     """The weights with the circulation taken in, at two degrees; or its size, if negligible."""
     landscape, size = process.landscape, len(y)
     mean, covariance = _moments(y, weights)
     axes = np.linalg.cholesky(covariance)
-    circulation = np.nan_to_num(landscape.circulation(y, axes), nan=0, posinf=0, neginf=0) / process.tau
+    circulation = (
+        np.nan_to_num(landscape.circulation(y, axes), nan=0, posinf=0, neginf=0) / process.tau
+    )
     strength = float(np.sqrt(np.square(circulation).sum(axis=0) @ weights))
     if strength < process.tol / 4 or size == 1:
         return weights, weights, strength
@@ -225,5 +241,7 @@ def _stationary(process: Process, y: Array, weights: Array, degree: int) -> tupl
     whiten = np.linalg.inv(axes)
     inverse = whiten @ (inverse / stretch / stretch[:, None])
     diffusion = whiten @ inverse.swapaxes(0, 1)
-    fine, coarse = corrections(whiten @ (y - mean[:, None]), weights, diffusion, circulation, degree)
+    fine, coarse = corrections(
+        whiten @ (y - mean[:, None]), weights, diffusion, circulation, degree
+    )
     return weights * fine, weights * coarse, 0.0

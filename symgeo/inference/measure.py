@@ -16,16 +16,18 @@ class Measure:
 
     #: One row for each parameter.
     points: Array
-    #: A few may be slightly negative, far in the tails.
-    weights: Array
-    #: Changes of the weights, by rows, each the size of one source of numerical error.
-    doubts: Array
-    #: The change of the weights if the box were cut at a drop of 12 in the log density, not 20.
-    smaller_box: Array
+    #: By rows: the weights; those if the box were cut at a drop of 12 in the log density, not 20;
+    #: then the weights as changed by each source of numerical error.
+    variants: Array
 
     @classmethod
     def at(cls, point: Array) -> Measure:
-        return cls(point[:, None], np.ones(1), np.zeros((1, 1)), np.zeros(1))
+        return cls(point[:, None], np.ones((2, 1)))
+
+    @property
+    def weights(self) -> Array:
+        """A few may be slightly negative, far in the tails."""
+        return self.variants[0]  # type: ignore[no-any-return]
 
     @property
     def nodes(self) -> Array:
@@ -34,11 +36,9 @@ class Measure:
 
     def mean(self, function: Callable[..., Array] | None = None) -> Array:
         """Of the parameters, or of a function that takes an array for each of them."""
-        return np.asarray(self.points if function is None else function(*self.points)) @ self.weights
-
-    def error(self, values: Array) -> Array:
-        """The numerical error in the mean of `values`, which has the nodes on its last axis."""
-        return np.sqrt(np.square(values @ self.doubts.T).sum(axis=-1))
+        return (
+            np.asarray(self.points if function is None else function(*self.points)) @ self.weights
+        )
 
     def quantiles(self, values: Array, probabilities: Array) -> Array:
         """These need many nodes in no regular pattern: see `Estimate.interval`."""

@@ -20,14 +20,16 @@ def profile_ends(landscape: Landscape, functional: Functional, deviates: Array) 
     """
     chart, y = landscape.chart, landscape.centre
     size, count = y.shape
-    bounded = (np.isfinite(chart.lower) | np.isfinite(chart.upper))[:, None]
+    bounded = chart.is_bounded[:, None]
     target = landscape.height_and_slope(y)[0] - deviates**2 / 2
     sound, last, damping = y, np.zeros_like(y), np.ones(count)
     ends, reached = np.full(count, np.nan), np.zeros(count, bool)
     for _ in range(_ITERATIONS):
         height, slope = landscape.height_and_slope(y)
         theta, stretch = chart.points(y)
-        covariance = landscape.evaluate(theta, "inverse").reshape(size, size, -1) / landscape.information
+        covariance = (
+            landscape.evaluate(theta, "inverse").reshape(size, size, -1) / landscape.information
+        )
         usable = np.isfinite(height + slope.sum(axis=0) + covariance.sum(axis=(0, 1)))
         axes = axes_of(np.where(usable, covariance, 0.0))
         value, gradient, _ = functional.along(chart, theta, axes)
@@ -44,9 +46,13 @@ def profile_ends(landscape: Landscape, functional: Functional, deviates: Array) 
         if (settled | (damping < 1e-6)).all():
             break
         # A step that undoes much of the one before shows that the model is too flat.
-        before = np.linalg.solve(np.where(usable, axes, np.eye(size)[:, :, None]).transpose(2, 0, 1), last.T[:, :, None])[:, :, 0].T
+        before = np.linalg.solve(
+            np.where(usable, axes, np.eye(size)[:, :, None]).transpose(2, 0, 1), last.T[:, :, None]
+        )[:, :, 0].T
         undone = -(move * before).sum(axis=0) / (np.square(before).sum(axis=0) + 1e-300)
-        damping = np.where(usable, np.clip(damping / np.maximum(1 + damping * undone, 0.5), 0.02, 1), damping / 2)
+        damping = np.where(
+            usable, np.clip(damping / np.maximum(1 + damping * undone, 0.5), 0.02, 1), damping / 2
+        )
         length = np.minimum(damping, _LONGEST / np.abs(step * bounded).max(axis=0))
         sound, last = np.where(usable, y, sound), np.where(usable, length * step, last / 2)
         y = sound + last

@@ -62,15 +62,13 @@ def _best(form: OneForm, chart: Chart, points: Array) -> Root:
     travelled = np.diff(chart.coordinates(np.stack([root.start, root.theta], axis=1)))[:, 0]
     first_variance = form.evaluate(points[:, k : k + 1], "inverse")[:: len(theta) + 1, 0]
     lost = np.diag(root.covariance) > 1e4 * first_variance
-    bounded = np.isfinite(chart.lower) | np.isfinite(chart.upper)
-    running = (root.ends != 0) | np.where(bounded, np.abs(travelled) > 7, lost)
+    running = (root.ends != 0) | np.where(chart.is_bounded, np.abs(travelled) > 7, lost)
     return replace(root, ends=np.sign(travelled).astype(int) * running)
 
 
 def settled(problem: Problem, form: OneForm, chart: Chart, root: Root) -> Root:
     """Return an interior root as it is, and move one on a finite edge there. Refuse the rest."""
-    if problem.predictors:
-        _check_collinearity(problem, root)
+    check_collinearity(problem, root)
     check_regular(problem, chart, root)
     if root.is_interior:
         return root
@@ -116,7 +114,7 @@ def _no_finite_root(problem: Problem, root: Root, limit: Array) -> FitError:
     course = " and ".join(f"{name} runs to {end:g}" for name, end in running.items())
     model = problem.kernel.description
     coefficients = [name for name in running if name not in model.parameters]
-    if coefficients and model.kinds == ["discrete"]:
+    if coefficients and problem.is_discrete:
         culprits = [name for name in coefficients if not name.endswith("Intercept")] or coefficients
         cause = f"Separation by {', '.join(culprits)}. Use the method 'firth' or 'median'."
     else:
@@ -136,8 +134,8 @@ def fix_hint(problem: Problem, running: list[str]) -> str:
     return f"model.fix({name}=...)"
 
 
-def _check_collinearity(problem: Problem, root: Root) -> None:
-    if root.is_interior:
+def check_collinearity(problem: Problem, root: Root) -> None:
+    if root.is_interior and problem.predictors:
         variances = np.diag(root.covariance)
         if (variances * np.diag(np.linalg.inv(root.covariance))).max() < 1e10:
             return

@@ -7,7 +7,6 @@ inverses and logarithms of those), and the likeliest combinations are kept.
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -55,7 +54,16 @@ def _sizes(values: Array) -> tuple[list[float], list[float]]:
     mean = float(ordered.sum()) / count
     size = abs(middle) or abs(mean) or 1.0
     spread = 0.75 * (high - low) or 0.5 * (most - least) or size
-    places = [middle, 0.1, -1.2, 1.2, math.log(size), -math.log(size), math.log(spread), least - spread]
+    places = [
+        middle,
+        0.1,
+        -1.2,
+        1.2,
+        math.log(size),
+        -math.log(size),
+        math.log(spread),
+        least - spread,
+    ]
     scales = [size, 1 / size, spread, 1 / spread, spread * spread, 1.1, 0.4, 5.0]
     if least >= 0:
         ratio = spread / size
@@ -97,10 +105,7 @@ def _combinations(blocks: list[Array]) -> Array:
 def _thinned(problem: Problem, step: int) -> Problem:
     if step == 1:
         return problem
-    predictors = {
-        name: replace(p, matrix=p.matrix[::step], offset=None if p.offset is None else p.offset[::step])
-        for name, p in problem.predictors.items()
-    }
+    predictors = {name: p.taken(slice(None, None, step)) for name, p in problem.predictors.items()}
     weights = None if problem.weights is None else problem.weights[::step].copy()
     return bind(problem.kernel, problem.rows[:, ::step].copy(), weights, predictors)
 
@@ -110,6 +115,6 @@ def _merit(problem: Problem, points: Array) -> Array:
     if model.has_potential:
         return problem.one_form().evaluate(points, "score")[0]
     # Estimating functions are often chosen for robustness: let outliers not choose the start.
-    local = problem.row_parameters(points)
+    local = problem.local(problem.reported(points))
     densities = np.sort(-problem.kernel("density", *local, *problem.rows[:, :, None])[0], axis=0)
     return -densities[: 1 + 3 * len(densities) // 4].sum(axis=0)

@@ -18,6 +18,10 @@ cdef class Chart:
         self.low = self.lower = np.array(lower, dtype=float)
         self.high = self.upper = np.array(upper, dtype=float)
 
+    @property
+    def is_bounded(self):
+        return np.isfinite(self.lower) | np.isfinite(self.upper)
+
     def __reduce__(self):
         return Chart, (self.lower, self.upper)
 

@@ -148,7 +148,9 @@ def _run(process: Process, settings: Settings) -> Run:
         stride = 1
         for first in blocks:
             lanes, done = slice(first, first + BLOCK), 0
-            stepper.begin(start[lanes], settings.key, first, None if draws is None else draws[lanes])
+            stepper.begin(
+                start[lanes], settings.key, first, None if draws is None else draws[lanes]
+            )
             while done < states:
                 if stop.is_set():
                     return

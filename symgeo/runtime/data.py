@@ -24,7 +24,9 @@ def column_names(table: Any) -> list[Any]:
 def numbers(values: Any, label: str, dimensions: int = 1) -> Array:
     """`values` as floats, with masked and missing ones as NaN."""
     try:
-        array = np.ma.filled(values.astype(float), np.nan) if _is_masked(values) else np.asarray(values)
+        array = (
+            np.ma.filled(values.astype(float), np.nan) if _is_masked(values) else np.asarray(values)
+        )
         if array.dtype.kind in "cmMV":
             raise TypeError(f"they are of type {array.dtype}")
         if array.dtype.kind == "O" and hasattr(values, "isna"):
@@ -44,11 +46,15 @@ def _is_masked(values: Any) -> bool:
     return type(values).__module__.startswith("numpy.ma")
 
 
-def column(table: Any, name: str) -> Array:
+def named(table: Any, name: str) -> Any:
     if not is_table(table) or name not in column_names(table):
         found = ", ".join(map(str, column_names(table))) if is_table(table) else "no named columns"
         raise DataError(f"The data need a column {name!r}; they have {found}.")
-    return numbers(table[name], repr(name))
+    return table[name]
+
+
+def column(table: Any, name: str) -> Array:
+    return numbers(named(table, name), repr(name))
 
 
 def per_row(values: Any, table: Any, size: int, label: str) -> Array:
@@ -86,10 +92,10 @@ def frequency_weights(weights: Any, table: Any, size: int) -> Array | None:
     return np.ascontiguousarray(array)
 
 
-def read_rows(kernel: Kernel, data: Any, variables: list[str] | None = None) -> Array:
+def read_rows(kernel: Kernel, data: Any) -> Array:
     """The model's variables and then its covariates, one in each row of the result."""
     model = kernel.description
-    variables = variables or model.variables
+    variables = model.variables
     if is_table(data):
         present = column_names(data)
         names = present if len(present) == len(variables) == 1 else variables

@@ -26,9 +26,14 @@ def read_box(box: Any, names: Sequence[str], lower: Array, upper: Array) -> tupl
             raise ArgumentError(f"The box names {name!r}. Choose from {', '.join(names)}.")
         k = names.index(name)
         try:
-            low, high = (end if side is None else float(side) for side, end in zip(sides, (lower[k], upper[k]), strict=True))
+            low, high = (
+                end if side is None else float(side)
+                for side, end in zip(sides, (lower[k], upper[k]), strict=True)
+            )
         except (TypeError, ValueError):
-            raise ArgumentError(f"The box for {name!r} must be (low, high), not {sides!r}.") from None
+            raise ArgumentError(
+                f"The box for {name!r} must be (low, high), not {sides!r}."
+            ) from None
         if not max(low, lower[k]) < min(high, upper[k]):
             raise ArgumentError(
                 f"The box ({low:g}, {high:g}) for {name!r} is empty, or misses its range "
@@ -52,7 +57,10 @@ def read_points(points: Any, names: Sequence[str], label: str) -> Array:
 
 
 def whole(value: Any, label: str, least: int = 1) -> int:
-    if not (isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())) or value < least:
+    if (
+        not (isinstance(value, Integral) or (isinstance(value, float) and value.is_integer()))
+        or value < least
+    ):
         raise ArgumentError(f"{label} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 

@@ -32,7 +32,7 @@ class Method:
         if self.field in ("star", "median"):  # (5.1), less the part of a user's own loss
             loss = (1 + tau) / 2 if self.loss == "fisher_rao" else 0.0
             return tau - loss, (1 - tau) / 2, 1.0, 0.0
-        return 0.0, 0.0, 0.0, -1.0 if self.field == "posterior" else 0.0
+        return 0.0, 0.0, 0.0, -tau if self.field == "posterior" else 0.0
 
     def check(self, model: Description) -> None:
         """Refuse a model that lacks what this method is made of."""

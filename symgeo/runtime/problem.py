@@ -29,11 +29,21 @@ class Predictor:
     offset: Array | None = None
 
     @classmethod
-    def from_array(cls, values: Any, offset: Array | None = None) -> Predictor:
-        matrix = tables.numbers(np.reshape(values, (-1, 1)) if np.ndim(values) == 1 else values, "X", 2)
+    def from_array(cls, values: Any) -> Predictor:
+        matrix = tables.numbers(
+            np.reshape(values, (-1, 1)) if np.ndim(values) == 1 else values, "X", 2
+        )
         named = tables.is_table(values)
         names = tables.column_names(values) if named else [f"x{k}" for k in range(matrix.shape[1])]
-        return cls(matrix, [str(name) for name in names], offset)
+        return cls(matrix, [str(name) for name in names])
+
+    def taken(self, rows: Any) -> Predictor:
+        return Predictor(
+            self.matrix[rows], self.names, None if self.offset is None else self.offset[rows]
+        )
+
+
+_ITSELF = Predictor(np.ones((1, 1)), [])
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,8 @@ class Problem:
     circular: Array
     #: The number of observations.
     size: float
+    #: a_n ** -2
+    information: float
     rows: Array
     #: Makes the one-form anew: an object serves one thread.
     one_form: Callable[[], OneForm]
@@ -65,14 +77,40 @@ class Problem:
     #: Covariates are centred for accuracy. The user's coefficients are `basis @ theta`.
     basis: Array | None = None
 
-    def form(self, method: Method, own: Kernel | None = None, weights: Any = None) -> OneForm:
+    @property
+    def is_discrete(self) -> bool:
+        return "discrete" in self.kernel.description.kinds
+
+    @property
+    def cost(self) -> float:
+        """Roughly, the rows of a simple model that one evaluation of the one-form is worth."""
+        model = self.kernel.description
+        if model.by_rows:
+            integrals = self.rows.shape[1] + len(self.scheme.weights) if self.scheme else 0
+            return self.rows.shape[1] * (1 + len(self.names) ** 2 / 32) + 256 * integrals
+        return 1 + self.rows.shape[1] * (model.size("columns") > model.means)
+
+    def form(self, method: Method, own: Kernel | None = None, moving: bool = False) -> OneForm:
         """The one-form with the field V of a method. `own` holds a user's drift, prior or loss."""
         form = self.one_form()
         medians = None
         if method.field == "median":
             medians = np.eye(len(self.names)) if self.basis is None else self.basis
-        form.set_field(method.tau, weights or method.weights, medians, own)
+        levi_civita, mixture, bias, force = method.weights
+        bias *= not self.kernel.description.is_likelihood
+        form.set_field(method.tau, (levi_civita, mixture, bias, force), medians, own, moving)
         return form
+
+    def local(self, theta: Array, predictors: Mapping[str, Predictor] | None = None) -> list[Array]:
+        """The module's own parameters at reported coefficients: each is (rows or 1, points)."""
+        predictors = self.predictors if predictors is None else predictors
+        values, first = [], 0
+        for name in self.kernel.description.parameters:
+            predictor = predictors.get(name) or _ITSELF
+            span = slice(first, first := first + predictor.matrix.shape[1])
+            offset = 0.0 if predictor.offset is None else predictor.offset[:, None]
+            values.append(predictor.matrix @ theta[span] + offset)
+        return values
 
     def reported(self, theta: Array) -> Array:
         return theta if self.basis is None else np.tensordot(self.basis, theta, 1)
@@ -100,12 +138,12 @@ def bind(
     owner = np.repeat(np.arange(len(spans), dtype=np.intc), spans)
     lower, upper, circular = (np.array(x)[owner] for x in (*model.ends(), model.circular))
     names = _coefficient_names(model.parameters, predictors)
-    common = (kernel, names, lower, upper, circular, size, rows)
+    common = (kernel, names, lower, upper, circular, size, size / gain, rows)
     if not model.by_rows:
         summary = Summary(kernel, rows, np.array([0, rows.shape[1]]), weights)
         return Problem(*common, lambda: Samples(summary, gain), weights)
 
-    matrices = [predictors.get(name) or Predictor(np.ones((1, 1)), []) for name in model.parameters]
+    matrices = [predictors.get(name) or _ITSELF for name in model.parameters]
     for name, predictor in predictors.items():
         _check_predictor(predictor, rows.shape[1], name)
     first = np.cumsum([0, *spans], dtype=np.intc)
@@ -120,7 +158,9 @@ def bind(
         columns = [np.ones(1) if weight is None else weight]
         columns += [np.zeros(1) if m.offset is None else chosen(m.offset) for m in matrices]
         columns += [*values, *(x for m in matrices for x in chosen(m.matrix).T)]
-        return Design(values.shape[1], columns, [0.0] * (len(columns) - len(owner)) + centres.tolist())
+        return Design(
+            values.shape[1], columns, [0.0] * (len(columns) - len(owner)) + centres.tolist()
+        )
 
     observed = design(rows, weights, slice(None))
     planned = design(scheme.rows, scheme.weights, scheme.source) if scheme else observed
@@ -132,6 +172,11 @@ def bind(
         scheme,
         basis if centres.any() else None,
     )
+
+
+def without_data(kernel: Kernel) -> Problem:
+    """For the geometry alone: the one-form itself is NaN."""
+    return bind(kernel, np.full((kernel.description.routines["columns"][0], 1), np.nan))
 
 
 def _coefficient_names(parameters: Sequence[str], predictors: Mapping[str, Predictor]) -> list[str]:

@@ -33,8 +33,9 @@ cdef class OneForm(Provider):
     cdef Lanes* covector  # the contraction with H
     cdef Lanes* field  # V
     cdef Lanes* spare
-    cdef bint adjusted
+    cdef readonly bint adjusted
     cdef double weights[PARTS]
+    cdef double last_weights[PARTS]  # of what is added after a user's own field
     cdef const double[:, ::1] medians, from_medians
     cdef bint has_medians
     cdef Routine own_field

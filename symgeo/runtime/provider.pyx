@@ -101,20 +101,24 @@ cdef class OneForm(Provider):
         factorise(self.metric, self.sigma, self.inverse, self.dimension, count)
         square(self.inverse, self.sigma, self.dimension, count)
 
-    def set_field(self, double tau, weights, basis=None, Kernel own=None):
+    def set_field(self, double tau, weights, basis=None, Kernel own=None, bint moving=False):
         """Choose V, from the weights of the first four parts of `connection`, at H = g^-1.
 
         With a `basis`, V also removes the median bias of each of its rows times theta.
-        The routine `field` of `own` maps (theta, g^-1, V) to the final V.
+        The routine `field` of `own` maps (theta, V, g^-1) to the final V. For a process that is
+        `moving`, the field takes in the drift of Brownian motion: it is V - tau Gamma(LC)[g^-1].
         """
         self.temperature = tau / self.size[0][0]
         self.weights = [*weights, 0.0]
+        self.last_weights[LEVI_CIVITA] = -tau * moving
+        if own is None:  # for `diffusion` at tau = 1 nothing is left to compute
+            self.weights[LEVI_CIVITA] -= tau * moving
         self.has_medians = basis is not None
         if self.has_medians:
             self.medians, self.from_medians = basis, np.linalg.inv(basis)
         self.own_kernel = own
         self.own_field = NULL if own is None else own.routine("field")
-        self.adjusted = any(weights) or self.has_medians or own is not None
+        self.adjusted = any(self.weights) or self.has_medians or own is not None
         clear(self.field, self.dimension, LANES)
 
     cdef void find_field(self, int count) noexcept nogil:
@@ -132,6 +136,11 @@ cdef class OneForm(Provider):
             copy(self.spare + p, self.field, p, count)
             copy(self.spare + 2 * p, self.inverse, p * p, count)
             self.own_field(self.spare, self.field, NULL, count)
+            if self.last_weights[LEVI_CIVITA]:
+                copy(self.tensor, self.inverse, p * p, count)
+                self.contract(self.last_weights, count)
+                multiply(self.spare, self.inverse, self.covector, p, count)
+                add_scaled(self.field, 1.0, self.spare, p, count)
 
     cdef void add_medians(self, int count) noexcept nogil:
         cdef double weights[PARTS]
@@ -156,7 +165,7 @@ cdef class OneForm(Provider):
                 add_scaled(self.field + k, -self.from_medians[k, r], &shift, 1, count)
 
     cdef void dynamics(self, int count) noexcept nogil:
-        """The process (1.7) in the time n t. The field must be set to V - tau Gamma(LC)[g^-1]."""
+        """The process (1.7) in the time n t. The field must be set as `moving`."""
         cdef int p = self.dimension
         self.find_both(count)
         factorise(self.metric, self.sigma, self.inverse, p, count)

@@ -55,16 +55,13 @@ def simulate(
     model = problem.kernel.description
     method.check(model)
     lower, upper = read_box(box, problem.names, problem.lower, problem.upper)
-    # Brownian motion in coordinates drifts by -Gamma(LC)[g^-1] / 2, which cancels V* at tau = 1.
-    levi_civita, mixture, bias, force = method.weights
-    weights = (levi_civita - method.tau, mixture, 0.0 if model.is_likelihood else bias, force)
     table = None
     work = np.prod([settings.get(name, _WORTH_A_TABLE) for name in ("chains", "steps")])
     if model.pivot is not None and np.isreal(work) and work >= _WORTH_A_TABLE:
         table = _tabulated_sums(problem, read_points(start, problem.names, "start"))
 
     def provider() -> Provider:
-        form = problem.form(method, own, weights)
+        form = problem.form(method, own, moving=True)
         if table is not None:
             form.use_table(table)
         return form

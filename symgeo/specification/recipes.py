@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-# LOSS
+from symgeo.specification.loss import Loss
 from symgeo.specification.spec import Spec
 
 
@@ -13,6 +13,8 @@ class OwnField:
     """A user's part of V: a drift, a prior's gradient, or the V* of a loss at `tau`."""
 
     names: tuple[str, ...]
+    #: The names that are known to be positive, so that the prior's logarithm splits.
+    positive: tuple[str, ...] = ()
     drift: tuple[str, ...] = ()
     prior: str | None = None
     loss: Loss | None = None

@@ -1,0 +1,90 @@
+"""The methods at tau = 0, whose measure is one node: the root of -Psi_n + g V / n."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from symgeo.errors import FitError
+from symgeo.inference.correction import corrected, corrected_parameters, root_bias
+from symgeo.inference.functionals import Functional, axes_of
+from symgeo.inference.landscape import Landscape
+from symgeo.inference.measure import Measure
+from symgeo.inference.root import search, settled
+from symgeo.inference.solution import Setting, Solution, Value, check_kind
+from symgeo.numerics.arrays import Array
+from symgeo.runtime.kernel import Kernel
+from symgeo.runtime.methods import Method
+
+_CLOSED = 1e-3  # a circulation below this, per standard error, is no obstacle to a penalty
+
+
+class Cold(Solution):
+    def __init__(self, setting: Setting, method: Method, own: Kernel | None) -> None:
+        problem, domain = setting.problem, setting.domain
+        self.setting, self.method, self.form = setting, method, problem.form(method, own)
+        self.own = own
+        if not self.form.adjusted:
+            self.root = setting.mle
+        else:  # where a likelihood is bounded, the search for its maximum is not needed first
+            near = None if problem.predictors and problem.is_discrete else setting.mle
+            self.root = search(problem, self.form, domain, near)
+        root = settled(problem, self.form, domain, self.root)
+        if setting.region is not None and not setting.region("region", *root.theta)[0] >= 0:
+            raise FitError("The root is outside the region. Use a method with tau > 0.")
+        self.centre, self.measure = root.theta, Measure.at(root.theta)
+        self.box = np.array([domain.lower, domain.upper]).T
+        self.root_covariance = self.covariance = root.covariance
+        theta = root.theta
+        if method.corrects and self.bias.any():
+            theta = corrected_parameters(problem, method, theta[:, None], self.bias)[:, 0]
+            for k in np.flatnonzero(np.isnan(theta))[:1]:
+                raise _out_of_range(problem.names[k], root.theta[k] - self.bias[k, 0])
+            self.covariance = setting.covariance(theta)
+        self.params = Value(theta, np.zeros_like(theta), np.zeros_like(theta))
+
+    @cached_property
+    def bias(self) -> Array:
+        problem = self.setting.problem
+        if not self.root.is_interior:
+            return np.zeros((len(self.centre), 1))
+        return root_bias(problem, self.method, self.centre[:, None], self.own) / problem.information
+
+    def value(self, functional: Functional) -> Value:
+        theta, zero = self.centre[:, None], np.zeros(())
+        if not self.method.corrects:
+            return Value(functional(theta)[0], zero, zero)
+        covariance = self.root_covariance[:, :, None]
+        value = corrected(
+            self.setting.problem, self.method, functional, theta, covariance, self.bias
+        )[0]
+        lower, upper = self.limits(functional)
+        if value < lower or value > upper:
+            raise _out_of_range(functional.label, value)
+        return Value(value, zero, zero)
+
+    def ends(self, functional: Functional, probabilities: Array, kind: str | None) -> Array:
+        check_kind(kind, ("profile",), self.method)
+        if self.form.adjusted and (not self.setting.mle.is_interior or self.has_penalty):
+            return self.profile(functional, probabilities, self.form, self.root)
+        return self.profile(functional, probabilities, self.setting.plain, self.setting.mle)
+
+    @cached_property
+    def has_penalty(self) -> bool:
+        """Whether g V is a gradient, judged a standard error from the root along each axis."""
+        domain = self.setting.domain
+        y = domain.coordinates(self.root.theta[:, None])
+        axes = axes_of(self.root_covariance[:, :, None])[:, :, 0] / domain.points(y)[1]
+        landscape = Landscape(self.form, domain, self.setting.problem.information, y)
+        with np.errstate(all="ignore"):
+            return bool(
+                np.abs(landscape.circulation(y + axes[:, :4], axes[:, -4:])).max() < _CLOSED
+            )
+
+
+def _out_of_range(name: str, value: float) -> FitError:
+    return FitError(
+        f"Subtracting its first-order bias takes {name} to {value:.4g}, which is out of its "
+        "range. The sample is too small for 'cox_snell': use 'firth' or 'frechet'."
+    )

@@ -1,0 +1,233 @@
+"""A statistical model. It holds a definition, and delegates all work to the stages."""
+
+from __future__ import annotations
+
+import inspect
+import tomllib
+from dataclasses import fields, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from symgeo.build import cache
+from symgeo.build.modules import module_of
+from symgeo.errors import ArgumentError, ModelError
+from symgeo.inference.geodesics import Geodesics
+from symgeo.inference.request import Request
+from symgeo.observations.dataset import Dataset, prepare
+from symgeo.results.fit import Fit, fit, gibbs_if_asked
+from symgeo.runtime.chains import Run
+from symgeo.runtime.simulator import simulate
+from symgeo.specification import stating
+from symgeo.specification.definition import Definition
+from symgeo.specification.loss import Loss
+from symgeo.specification.spec import Spec
+from symgeo.specification.text import text_of
+
+if TYPE_CHECKING:
+    from symgeo.geometry.geometry import Geometry
+
+
+class Model(Definition):
+    """A family of densities. Text is parsed, never evaluated.
+
+    `parameters` maps each name, in order, to an interval or "circle". `support` is an interval,
+    "0..oo", "0..trials", "circle" or a condition. A Markov model also names the `previous`
+    value, which its density reads, and gives the `stationary` density.
+    """
+
+    def __init__(
+        self,
+        density: Any = None,
+        parameters: Any = None,
+        support: Any = None,
+        variable: Any = "x",
+        covariates: Any = (),
+        name: str | None = None,
+        *,
+        log_density: Any = None,
+        normalize: bool = False,
+        previous: str | None = None,
+        stationary: Any = None,
+    ) -> None:
+        spec = stating.stated(
+            density, log_density, parameters, support, variable, covariates, name, normalize,
+            previous, stationary,
+        )  # fmt: skip
+        super().__init__(spec)
+        if not cache.is_generated(spec):
+            from symgeo.geometry.checks import check_density
+
+            check_density(spec)
+
+    @classmethod
+    def of(cls, spec: Spec, formulas: Any = (), rate: str | None = None) -> Model:
+        """The model with this definition. It is checked when it is first used."""
+        model = cls.__new__(cls)
+        Definition.__init__(model, spec, formulas, rate)
+        return model
+
+    @classmethod
+    def from_toml(cls, path: str | PathLike[str]) -> Model:
+        """A file with the keys of `Model`. Its name defaults to the file's."""
+        try:
+            keys = tomllib.loads(Path(path).read_text("utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise ModelError(
+                f"Cannot read the model file {str(path)!r} as UTF-8 TOML: {error}."
+            ) from None
+        known = list(inspect.signature(cls).parameters)
+        if unknown := [key for key in keys if key not in known]:
+            raise ModelError(f"{path}: the key {unknown[0]!r} is unknown. Use {', '.join(known)}.")
+        try:
+            return cls(**{"name": Path(path).stem, **keys})
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.of, (self.spec, self.formulas, self.rate)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}({', '.join(self.parameters)}): {self.spec.density}>"
+
+    def _repr_latex_(self) -> str:
+        from symgeo.typeset import display
+
+        return display(self.geometry)
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """The range of each parameter that is estimated."""
+        return dict(self.spec.free)
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        """The metric, connections and drifts as SymPy objects, derived on first use."""
+        from symgeo.geometry.derivation import derive
+        from symgeo.geometry.geometry import Geometry
+
+        return Geometry(derive(self.spec))
+
+    @cached_property
+    def geodesics(self) -> Geodesics:
+        """Compiled exp, log, distance and Frechet mean in the model's metric."""
+        return Geodesics.of(module_of(self.spec).kernel)
+
+    def latex(self, document: bool = False) -> str:
+        from symgeo.typeset import latex
+
+        return latex(self.geometry, document)
+
+    def compile(self) -> ModuleType:
+        """The generated module, built once and cached. Its `simulate` runs the process."""
+        return module_of(self.spec)
+
+    def fit(
+        self,
+        data: Any,
+        method: str = "auto",
+        tau: float | None = None,
+        box: Any = None,
+        tol: float = 1e-3,
+        seed: int = 0,
+        *,
+        drift: Any = None,
+        loss: Loss | str | None = None,
+        prior: Any = None,
+        region: Any = None,
+        **observed: Any,
+    ) -> Fit:
+        """Estimate the parameters. `tol` is the numerical error allowed, in standard errors.
+
+        `observed` describes the data: column, X, offset, weights, event, upper, censor_times
+        and truncation.
+        """
+        request = Request(method, tau, box, tol, seed, drift, loss, prior, region)
+        return fit(self, _dataset(data, observed), request)
+
+    def simulate(self, data: Any, start: Any, method: str = "auto", **options: Any) -> Run:
+        """The module's `simulate`, for all data and all choices of (tau, V) that `fit` takes."""
+        asked = {
+            k: options.pop(k, None) for k in ("tau", "box", "drift", "loss", "prior", "region")
+        }
+        observed = {f.name: options.pop(f.name) for f in fields(Dataset) if f.name in options}
+        request = Request(method, **asked)
+        problem = prepare(gibbs_if_asked(self, request), Dataset(data, **observed))
+        row = request.row("diffusion")
+        own, walls = request.own_field(problem, row), request.walls(problem)
+        return simulate(problem, row, start, request.box, own, walls, **options)
+
+    def regress(
+        self, formula: str | None = None, parameter: str | None = None, link: Any = None
+    ) -> Model:
+        """Give a parameter a linear predictor. Without a formula, `fit` takes a matrix X.
+
+        Call it again to link a further parameter.
+        """
+        spec, name = stating.with_link(self.spec, parameter, link)
+        if formula is None:
+            return self._with(spec)
+        from symgeo.observations.formulas import read_formula
+
+        read_formula(formula)
+        return Model.of(spec, (*self.formulas, (name, formula)), self.rate)
+
+    def fix(self, /, **values: Any) -> Model:
+        """Hold parameters at known values."""
+        fixed = dict(self.spec.fixed) | {name: text_of(value) for name, value in values.items()}
+        if unknown := fixed.keys() - dict(self.spec.parameters).keys():
+            raise ModelError(
+                f"{min(unknown)!r} is not a parameter: choose from {', '.join(self.parameters)}."
+            )
+        return self._with(replace(self.spec, fixed=tuple(fixed.items())))
+
+    def censored(self, right: Any = None, left: Any = None) -> Model:
+        """Censored at known limits: numbers, or the names of covariates."""
+        limits = ("-oo" if left is None else left, "oo" if right is None else right)
+        return self._with(replace(self.spec, censored_at=(text_of(limits[0]), text_of(limits[1]))))
+
+    def with_equations(self, equations: Any) -> Model:
+        """Estimate from unbiased estimating functions, in place of the score (Appendix A)."""
+        texts = tuple(
+            map(text_of, equations if isinstance(equations, list | tuple) else [equations])
+        )
+        if not texts:
+            raise ModelError("Give at least one estimating function for each parameter.")
+        model = self._with(replace(self.spec, equations=texts))
+        if not cache.is_generated(model.spec):
+            model.geometry  # noqa: B018  refuses biased equations here, and not at the first fit
+        return model
+
+    def with_criterion(self, loss: Any) -> Model:
+        """Minimise a loss per observation. It may use `density` and `integral(...)`."""
+        return self._with(replace(self.spec, criterion=text_of(loss)))
+
+    def with_power_divergence(self, alpha: float) -> Model:
+        """Density power divergence: robust to outliers, and the likelihood as alpha nears 0."""
+        if not alpha > 0:
+            raise ArgumentError(f"alpha must be positive, not {alpha!r}.")
+        return self.with_criterion(stating.power_divergence(alpha))
+
+    def with_metric(self, metric: Any, rate: Any = None) -> Model:
+        """Any other experiment: its limit metric (1.1) by rows, and a_n as an expression in n."""
+        rows = tuple(
+            tuple(map(text_of, row)) for row in getattr(metric, "tolist", lambda: metric)()
+        )
+        spec = replace(self.spec, metric=rows)
+        return Model.of(spec, self.formulas, None if rate is None else text_of(rate))
+
+    def _with(self, spec: Spec) -> Model:
+        return Model.of(spec, self.formulas, self.rate)
+
+
+def _dataset(data: Any, observed: dict[str, Any]) -> Dataset:
+    known = list(Dataset.__dataclass_fields__)[1:]
+    if unknown := [name for name in observed if name not in known]:
+        raise ArgumentError(f"There is no option {unknown[0]!r}. The data take {', '.join(known)}.")
+    return Dataset(data, **observed)

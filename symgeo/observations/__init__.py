@@ -1,0 +1,1 @@
+"""From users' data to a problem: formulas, censoring, truncation and weights."""

@@ -1,0 +1,16 @@
+"""All that a user has said about a model: what is compiled, and what is applied to the data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from symgeo.specification.spec import Pairs, Spec
+
+
+@dataclass(frozen=True)
+class Definition:
+    spec: Spec
+    #: (parameter, formula) of the linked parameters that do not take a matrix.
+    formulas: Pairs = ()
+    #: a_n as an expression in n, where it is not 1 / sqrt(n).
+    rate: str | None = None

@@ -1,0 +1,92 @@
+"""From a user's arguments to a specification, and from one specification to a variant of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from symgeo.errors import ModelError
+from symgeo.specification.spec import Spec
+from symgeo.specification.text import range_text, text_of
+
+
+def stated(
+    density: Any,
+    log_density: Any,
+    parameters: Any,
+    support: Any,
+    variable: Any,
+    covariates: Any,
+    name: str | None,
+    normalize: bool,
+    previous: str | None,
+    stationary: Any,
+) -> Spec:
+    if (density is None) == (log_density is None):
+        raise ModelError("Give a model its `density` or its `log_density`, and not both.")
+    if not isinstance(parameters, Mapping):
+        raise ModelError('`parameters` must map each name to its range, as in {"a": "(0, oo)"}.')
+    if support is None:
+        raise ModelError('Give the `support` of the variable, as in "(0, oo)" or "0..oo".')
+    if not isinstance(normalize, bool):
+        raise ModelError(f"`normalize` must be true or false, not {normalize!r}.")
+    variables = _names(variable)
+    if isinstance(support, Mapping):
+        support = [support.get(name) for name in variables]
+        support = support if len(support) > 1 else support[0]
+    if len(variables) == 1 or not isinstance(support, list | tuple):
+        support = [support] * len(variables)
+    return Spec(
+        text_of(log_density if density is None else density),
+        tuple((str(key), range_text(allowed)) for key, allowed in parameters.items()),
+        tuple(map(range_text, support)),
+        variables,
+        _names(covariates),
+        "model" if name is None else str(name),
+        is_log=density is None,
+        normalize=normalize,
+        previous=None if previous is None else str(previous),
+        stationary=None if stationary is None else text_of(stationary),
+    )
+
+
+def _names(names: Any) -> tuple[str, ...]:
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return tuple(map(str, names if several else [names]))
+
+
+def with_link(spec: Spec, parameter: str | None, link: Any) -> tuple[Spec, str]:
+    """Link a parameter, by default the first. Linked parameters move to the front."""
+    free = {name: allowed for name, allowed in spec.free if name not in dict(spec.links)}
+    name = next(iter(free), "") if parameter is None else str(parameter)
+    if name not in free:
+        raise ModelError(
+            f"{name!r} cannot be linked. Choose from: {', '.join(free) or 'none is left'}."
+        )
+    links = (*spec.links, (name, _default_link(free[name]) if link is None else text_of(link)))
+    order = [*dict(links), *dict(spec.parameters)]
+    parameters = tuple(sorted(spec.parameters, key=lambda pair: order.index(pair[0])))
+    return replace(spec, links=links, parameters=parameters), name
+
+
+def _default_link(allowed: str) -> str:
+    """One whose values fill the range."""
+    usual = {"(-oo,oo)": "identity", "circle": "identity", "(0,oo)": "log", "(0,1)": "logit"}
+    if (link := usual.get(allowed.replace(" ", ""))) is not None:
+        return link
+    from symgeo.specification.ranges import parse_range
+
+    limits = parse_range(allowed, {})
+    lower, upper = limits.lower, limits.upper
+    if (link := usual.get(f"({lower},{upper})")) is not None:
+        return link
+    if lower.is_finite and upper.is_finite:
+        return f"{lower} + ({upper - lower})*expit(eta)"
+    return f"{lower} + exp(eta)" if lower.is_finite else f"{upper} - exp(eta)"
+
+
+def power_divergence(alpha: Any) -> str:
+    """The criterion of Basu, Harris, Hjort and Jones (1998)."""
+    power = text_of(alpha)
+    return f"integral(density**(1 + {power})) - (1 + 1/({power}))*density**({power})"

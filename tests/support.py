@@ -1,0 +1,35 @@
+"""Data and reference values that the tests share."""
+
+import json
+import os
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import symgeo
+
+ROOT = Path(__file__).parents[1]
+SAMPLE_A = np.array([0.8, 1.3, 1.9, 2.2, 2.9, 3.4, 4.6, 7.1])
+POSITIVE, REAL = "(0, oo)", "(-oo, oo)"
+
+
+def table(name):
+    """A real data set. Those that may not be shipped are in the folder SYMGEO_TEST_DATA."""
+    if name in symgeo.datasets.NAMES:
+        return pd.read_csv(files("symgeo.datasets") / f"{name}.csv")
+    path = Path(os.environ.get("SYMGEO_TEST_DATA", "absent"), f"{name}.csv")
+    if not path.exists():
+        pytest.skip(f"set SYMGEO_TEST_DATA to a folder that holds {name}.csv")
+    return pd.read_csv(path)
+
+
+def reference(name):
+    cases = json.loads((ROOT / "tests" / "data" / f"{name}.json").read_text())
+    return [pytest.param(case, id=case["id"]) for case in cases]
+
+
+def values(mapping):
+    return np.array(list(mapping.values()))
