@@ -79,6 +79,6 @@ def _separate_call(call: sp.Expr, inside: frozenset[sp.Symbol]) -> Terms:
     if call.is_Pow and not call.exp.has(*inside):
         scale, rest = halves(call.base)
         return {rest**call.exp: scale**call.exp}
-    if call.is_Function or call.is_Pow:
+    if (call.is_Function and not call.is_Piecewise) or call.is_Pow:
         call = call.func(*(joined(separate(argument, inside)) for argument in call.args))
     return {call: sp.S.One}
