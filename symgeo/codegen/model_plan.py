@@ -41,17 +41,20 @@ def plan_model(derivation: Derivation) -> Plan:
     ends = _ends(derivation)
     program = Program()
 
-    one_form = _regular(_one_form(derivation), theta, ends)
+    one_form = _one_form(derivation)
     tensors = (derivation.exponential, derivation.mixture, derivation.covariance)
     groups = [one_form if spec.by_rows else [], _flat(derivation.metric), _flat(*tensors)]
     for t, (lower, upper) in zip(theta, ends):
         groups, table = patched(groups, t, lower, upper)
         program.tables += [table] if table else []
-    metric, connections = (_regular(group, theta, ends) for group in groups[1:])
+    one_form, metric, connections = (
+        _regular(group, derivation, ends) for group in (groups[0] or one_form, *groups[1:])
+    )
+    one_form[1] += _impossible(derivation)
 
     reduction = None if spec.by_rows else reduce_data(one_form, theta)
     given = theta + (reduction.statistics if reduction else list(derivation.row))
-    one_form = _add_reduction(program, derivation, reduction) if reduction else groups[0]
+    one_form = _add_reduction(program, derivation, reduction) if reduction else one_form
     program.add("score", "The log likelihood, then -Psi_n (1.6), per observation.", given, one_form)
     program.add("metric", "The metric g (1.1), by rows.", given, metric)
     if reduction:
@@ -86,10 +89,12 @@ def _ends(derivation: Derivation) -> Ends:
     return ends
 
 
-def _regular(formulas: Sequence[sp.Expr], theta: list[sp.Symbol], ends: Ends) -> list[sp.Expr]:
-    result = sp.Tuple(*formulas)
-    for t, (lower, upper) in zip(theta, ends):
-        result = off_poles(result, t, lower, upper)
+def _regular(formulas: Sequence[sp.Expr], derivation: Derivation, ends: Ends) -> list[sp.Expr]:
+    result, family = sp.Tuple(*formulas), derivation.family
+    for t, (lower, upper) in zip(family.parameters, ends):
+        # A link such as 1 / eta has a true pole, which is an end of the domain.
+        if not any(margin.free_symbols == {t} for margin in family.constraints):
+            result = off_poles(result, t, lower, upper)
     return list(result)
 
 
@@ -106,10 +111,8 @@ def _impossible(derivation: Derivation) -> sp.Expr:
 
 
 def _one_form(derivation: Derivation) -> list[sp.Expr]:
-    guard = _impossible(derivation)
-    first, *others = (-psi for psi in derivation.psi)
     potential = sp.S.Zero if derivation.potential is None else derivation.potential
-    return [potential, first + guard, *others]
+    return [potential, *(-psi for psi in derivation.psi)]
 
 
 def _add_reduction(program: Program, derivation: Derivation, data: Reduction) -> list[sp.Expr]:
@@ -163,7 +166,7 @@ def _add_distribution(program: Program, derivation: Derivation, ends: Ends) -> N
     family = derivation.family
     theta, known = list(family.parameters), list(family.covariates)
     guard = sp.Add(*(call("guard", margin) for margin in family.constraints))
-    log_density = _regular([family.log_density + guard], theta, ends)
+    log_density = _regular([family.log_density + guard], derivation, ends)
     program.add("density", "The log density.", [*theta, *family.variables, *known], log_density)
     limits = [end for support in family.supports for end in (support.lower, support.upper)]
     program.add("support", "The ends of each variable's support.", theta + known, limits)
@@ -174,7 +177,7 @@ def _add_distribution(program: Program, derivation: Derivation, ends: Ends) -> N
     if len(family.variables) == 1:
         cell = [sp.Dummy(name, extended_real=True) for name in ("lower", "upper")]
         within = family.restricted(*cell)
-        masses = _regular([within.integral(f) for f in (sp.S.One, *family.variables)], theta, ends)
+        masses = _regular([within.integral(f) for f in (sp.S.One, *family.variables)], derivation, ends)
         purpose = "The probability of (lower, upper], and its share of the mean."
         program.add("mass", purpose, theta + known + cell, masses)
 

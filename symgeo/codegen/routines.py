@@ -211,7 +211,10 @@ class _Writer:
         back = {name: symbol for symbol, name in plain.items()}
         fresh = (sp.Symbol(f"t {next(self.temporaries)}") for _ in count())
         shared, reduced = sp.cse([f.xreplace(plain) for f in [*calls, *formulas]], fresh)
-        reduced = [formula.xreplace(back) for formula in reduced]
+        # A truth value kept in a double would stop the loop from vectorising.
+        tests = {symbol: formula for symbol, formula in shared if not isinstance(formula, sp.Expr)}
+        shared = [(s, f.xreplace(tests)) for s, f in shared if s not in tests]
+        reduced = [formula.xreplace(tests).xreplace(back) for formula in reduced]
         definitions = dict(zip(calls.values(), reduced))
         definitions |= {symbol: formula.xreplace(back) for symbol, formula in shared}
 

@@ -24,6 +24,7 @@ DROP, SMALLER_DROP = 20.0, 12.0
 BOX_LIMIT = 0.1
 _REACH, _MAX_REACH = 7.0, 16.0
 _PILOT = 4096
+_TETHER = 30.0
 
 
 class BoxTestFailed(FitError):
@@ -38,6 +39,9 @@ class Process:
     se: Array
     #: The sides, by (coordinate, side), that the user did not wall.
     open_sides: Array
+    #: Whether the box follows the likelihood. A bias-reducing field is meant as a small push, and
+    #: far from the data it can drive the process off to infinity.
+    is_tethered: bool
     #: Whether a failed box test is refused.
     strict: bool
     region: Kernel | None
@@ -82,15 +86,21 @@ class Invariant:
 
 def _sample(process: Process, frame: Frame, rule: Rule) -> Sample:
     y, log_jacobian = frame.place(rule.points)
-    theta, log_density = process.landscape.log_density(y, process.tau)
-    log_density += log_jacobian
+    theta, base, tilt = process.landscape.log_density(y, process.tau)
+    base += log_jacobian
+    log_density = base + tilt
     possible = log_density < np.inf
     if process.region is not None:
         possible &= process.region("region", *theta)[0] > 0
     if not possible.any():
         raise FitError("The likelihood is zero wherever it was tried. Check the box or region.")
+    least = 0.0
+    if process.is_tethered:
+        least = base[possible].max() - base
+        possible &= least < _TETHER
     drop = np.where(possible, log_density[possible].max() - log_density, np.inf)
     exponent = rule.log_weights - drop
+    drop = np.fmax(drop, least)
     weights = np.exp(exponent - exponent.max())
     return Sample(rule, y, theta, drop, weights / weights.sum())
 
@@ -166,7 +176,7 @@ def _boxes(process: Process, sample: Sample) -> tuple[Array, Array, Array]:
     theta, open_sides = sample.theta, process.open_sides
     boxes, masks = [], []
     for drop in (DROP, SMALLER_DROP):
-        held = theta[:, sample.drop < drop]
+        held = theta.compress(sample.drop < max(drop, sample.drop.min() + 1), axis=1)
         boxes.append(np.array([held.min(axis=1), held.max(axis=1)]).T)
         lower, upper = np.where(open_sides, boxes[-1], [-np.inf, np.inf]).T[:, :, None]
         masks.append(((theta >= lower) & (theta <= upper)).all(axis=0))

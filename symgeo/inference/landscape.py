@@ -40,12 +40,15 @@ class Landscape:
         values = self.form.evaluate(theta.reshape(len(theta), -1), what, sets)
         return values.reshape(-1, *theta.shape[1:])
 
-    def log_density(self, y: Array, tau: float) -> tuple[Array, Array]:
-        """Return the points, and the log density in the chart of exp(potential / tau) vol."""
+    def log_density(self, y: Array, tau: float) -> tuple[Array, Array, Array | float]:
+        """Return the points, and the log density in the chart of exp(potential / tau) vol.
+
+        That comes in two terms: from the compiled potential, and from the ray.
+        """
         theta, stretch = self.chart.points(y)
         potential, volume = self.evaluate(theta, "weight")
-        height = self.information * potential + (0.0 if self.is_exact else self.ray(y)[0])
-        return theta, height / tau + volume + np.log(stretch).sum(axis=0)
+        base = self.information / tau * potential + volume + np.log(stretch).sum(axis=0)
+        return theta, base, 0.0 if self.is_exact else self.ray(y)[0] / tau
 
     def height_and_slope(self, y: Array) -> tuple[Array, Array]:
         theta, stretch = self.chart.points(y)

@@ -31,10 +31,16 @@ class Warm(Solution):
     def __init__(self, setting: Setting, method: Method, own: Kernel | None) -> None:
         problem = setting.problem
         self.setting, self.method, self.form = setting, method, problem.form(method, own)
-        with np.errstate(all="ignore"):
-            self.process, frame = self._process(_anchor(setting))
-            self.layout, sample = invariant.locate(self.process, frame)
-            self._refine(sample)
+        try:
+            with np.errstate(all="ignore"):
+                self.process, frame = self._process(_anchor(setting))
+                self.layout, sample = invariant.locate(self.process, frame)
+                self._refine(sample)
+        except np.linalg.LinAlgError:
+            raise BoxTestFailed(
+                "The measure is too far from any normal law to be integrated. Give a box, or use "
+                "'firth'."
+            ) from None
         self.covariance = setting.covariance(self.params.value)
 
     def _process(self, anchor: Root) -> tuple[Process, Frame]:
@@ -59,8 +65,9 @@ class Warm(Solution):
         landscape = Landscape(self.form, chart, problem.information, centre)
         se = np.sqrt(anchor.covariance.diagonal())
         strict = open_sides.any()
+        is_tethered = strict and self.method.field == "star" and not landscape.is_exact
         options = (setting.region, setting.tol, setting.seed)
-        process = Process(landscape, tau, problem.names, se, open_sides, strict, *options)
+        process = Process(landscape, tau, problem.names, se, open_sides, is_tethered, strict, *options)
         return process, Frame(centre, factor, lower, upper)
 
     def _refine(self, sample: invariant.Sample | None) -> None:
