@@ -173,3 +173,11 @@ def test_a_rule_is_read_from_sympy_and_pickles():
 def test_the_latex_gives_the_limit_or_the_failure():
     assert r"\lim n V_n &= \frac{1}{2}" in BRIER.latex()
     assert "not consistent" in LINEAR.latex(document=True)
+
+
+def test_the_compiled_brier_posterior_agrees_with_quadrature():
+    x = trials(15, 50).astype(float)
+    exact, choice = BRIER.posterior(x), {"method": "posterior", "prior": "1"}
+    assert BRIER.model.fit(x, **choice).params["p"] == pytest.approx(exact.mean, abs=2e-4)
+    run = BRIER.model.simulate(x, start=[0.3], chains=1024, steps=10_000, step=0.02, **choice)
+    assert run.mean.mean() == pytest.approx(exact.mean, abs=2e-3)

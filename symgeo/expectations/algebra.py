@@ -25,6 +25,7 @@ Fraction = tuple[PolyElement, Counter[PolyElement]]
 MAX_TERMS = 2000
 _MAX_FACTORED_TERMS = 14
 _MAX_FACTORED_DEGREE = 24
+_SMOOTH = (sp.exp, sp.log, sp.sin, sp.cos, sp.atan, sp.gamma, sp.loggamma, sp.erf, sp.erfc)
 
 
 class _TooLarge(Exception):
@@ -55,9 +56,32 @@ def mapped(function: Callable[[Any], Any], array: np.ndarray) -> np.ndarray:
 def gradient(array: Any, symbols: tuple[sp.Symbol, ...]) -> np.ndarray:
     """The derivatives of an expression or an array, along a new first axis."""
     array = np.asarray(array, dtype=object)
-    return np.array(
-        [mapped(lambda e, s=s: sp.diff(e, s), array)[()] for s in symbols], dtype=object
-    )
+    array = mapped(sp.sympify, array)
+    return np.array([mapped(derivative_in(symbol), array)[()] for symbol in symbols], dtype=object)
+
+
+@functools.lru_cache(maxsize=32)
+def derivative_in(symbol: sp.Symbol) -> Callable[[sp.Expr], sp.Expr]:
+    """`diff`, once for each distinct node, and without asking whether each result is zero."""
+
+    @functools.lru_cache(maxsize=8192)
+    def slope(node: sp.Expr) -> sp.Expr:
+        if node.is_Atom:
+            return sp.S.One if node == symbol else sp.S.Zero
+        if not (node.is_Add or node.is_Mul or node.is_Pow or isinstance(node, _SMOOTH)):
+            return node.diff(symbol)
+        parts = node.args
+        slopes = {place: d for place, part in enumerate(parts) if (d := slope(part)) != 0}
+        if node.is_Add or not slopes:
+            return sp.Add(*slopes.values())
+        if node.is_Mul:
+            return sp.Add(*(math.prod([*parts[:i], d, *parts[i + 1 :]]) for i, d in slopes.items()))
+        if node.is_Pow:
+            by_exponent = slopes[1] * sp.log(node.base) if 1 in slopes else 0
+            return node * (by_exponent + slopes.get(0, 0) * node.exp / node.base)
+        return sp.Add(*(node.fdiff(place + 1) * d for place, d in slopes.items()))
+
+    return slope
 
 
 def adjugate(matrix: np.ndarray) -> tuple[np.ndarray, sp.Expr]:

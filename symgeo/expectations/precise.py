@@ -28,6 +28,8 @@ Operations = dict[type, Callable[..., Any]]
 
 _DIGITS = (30, 60, 120, 240, 480, 960)
 _AGREEMENT = 1e-17
+#: With fewer digits than this, an exact zero may be a value that cancelled entirely.
+_TRUSTED_ZERO = 240
 #: How far to step off a removable pole. The error is of this order.
 _STEP = 1e-25
 #: A log weight this far below the peak has an exponential of zero.
@@ -44,6 +46,7 @@ def precise(
     At a removable pole it gives the limit. A value that does not exist is NaN. Moments are only
     as accurate as their quadrature.
     """
+    expressions = list(expressions)
     program = _Program(expressions, symbols, _MPMATH)
 
     def attempt(point: Sequence[float], moments: list[float], digits: int, step: float) -> Any:
@@ -66,7 +69,8 @@ def precise(
             fine = attempt(point, moments, schedule[0], step)
             for digits in schedule[1:]:
                 coarse, fine = fine, attempt(point, moments, digits, step)
-                if all(map(_settled, coarse, fine)):
+                vanished = any(value == 0 and e != 0 for value, e in zip(fine, expressions))
+                if all(map(_settled, coarse, fine)) and (digits >= _TRUSTED_ZERO or not vanished):
                     break
             if all(map(_is_finite, fine)) or not all(map(math.isfinite, moments)):
                 break

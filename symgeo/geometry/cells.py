@@ -10,10 +10,7 @@ import sympy as sp
 from symgeo.expectations.quadrature import Quadrature
 from symgeo.geometry.likelihood import derivatives, product_tensors
 from symgeo.geometry.precontrast import Tensors, build
-from symgeo.specification.family import Family
-
-#: Added to a probability, so that an impossible cell has the share 0 and not 0/0.
-TINY = sp.Float(1e-300)
+from symgeo.specification.family import TINY, Family
 
 
 def cell_tensors(family: Family, lower: sp.Expr, upper: sp.Expr, lumped: sp.Expr) -> Tensors:
@@ -28,6 +25,7 @@ def cell_tensors(family: Family, lower: sp.Expr, upper: sp.Expr, lumped: sp.Expr
         return product_tensors(family, cell.expect)
     # The lumped outcome has the log likelihood log P, whose derivatives are means over the cell.
     s, hessian = derivatives(family)
+    # TINY gives an impossible cell the share 0 and not 0/0.
     mean = [cell.expect(score) / (cell.expect() + TINY) for score in s]
     cube = (len(s),) * 3
 

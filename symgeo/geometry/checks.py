@@ -12,6 +12,7 @@ import sympy as sp
 from symgeo.errors import ModelError
 from symgeo.expectations.algebra import gradient
 from symgeo.expectations.graph import is_closed
+from symgeo.expectations.plane import is_rectangle, on_grid
 from symgeo.expectations.precise import vectorised, vectorised_all
 from symgeo.expectations.trials import (
     Point,
@@ -21,7 +22,9 @@ from symgeo.expectations.trials import (
     trial_points,
     where_positive,
 )
+from symgeo.specification.deadline import deadline
 from symgeo.specification.family import Family, family_of
+from symgeo.specification.limits import MAX_DERIVATION_SECONDS
 from symgeo.specification.spec import Spec
 
 TOLERANCE = 1e-6
@@ -34,6 +37,7 @@ _ROUGH = 1e-4
 
 
 @functools.lru_cache(maxsize=256)
+@deadline(MAX_DERIVATION_SECONDS, "Checking the density")
 def check_density(spec: Spec) -> None:
     """Refuse a density that cannot be read, or whose mass is not one."""
     family = family_of(spec)
@@ -49,9 +53,14 @@ def integrals(
     family: Family, integrands: Iterable[sp.Expr], conditions: Iterable[sp.Expr] = ()
 ) -> Iterator[tuple[Point, np.ndarray]]:
     """Expectations by quadrature, at those trial points where it converges."""
-    evaluate = vectorised_all([family.integral(f) for f in integrands], known_symbols(family))
-    points = where_positive(conditions, family, _bounded_points(family))[:_ATTEMPTS]
-    return ((point, values) for point in points if np.isfinite(values := evaluate(*point)).all())
+    integrands = list(integrands)
+    quick = on_grid(family, integrands) if is_rectangle(family) else lambda *point: None
+    adaptive = vectorised_all([family.integral(f) for f in integrands], known_symbols(family))
+    for point in where_positive(conditions, family, _bounded_points(family))[:_ATTEMPTS]:
+        if (values := quick(*point)) is None:
+            values = adaptive(*point)
+        if np.isfinite(values).all():
+            yield point, values
 
 
 def agrees(

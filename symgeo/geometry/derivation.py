@@ -18,7 +18,9 @@ from symgeo.geometry.likelihood import likelihood_tensors, markov_tensors
 from symgeo.geometry.means import binding
 from symgeo.geometry.metrics import parse_metric
 from symgeo.geometry.precontrast import Tensors
+from symgeo.specification.deadline import deadline
 from symgeo.specification.family import Family, family_of
+from symgeo.specification.limits import MAX_DERIVATION_SECONDS
 from symgeo.specification.ranges import parse_limit
 from symgeo.specification.spec import Spec
 
@@ -48,6 +50,7 @@ class Derivation:
 
 
 @lru_cache(maxsize=128)
+@deadline(MAX_DERIVATION_SECONDS, "Deriving the geometry")
 def derive(spec: Spec) -> Derivation:
     """Check a specification and derive its one-form and tensors."""
     _check_combination(spec)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import sympy as sp
 
-from symgeo.expectations.algebra import gradient, mapped, tidy_all
+from symgeo.expectations.algebra import derivative_in, gradient, mapped, tidy_all
 from symgeo.expectations.exponential import ExponentialFamily
 from symgeo.expectations.quadrature import Quadrature
 from symgeo.expectations.rules import Rule, rules_for
@@ -44,7 +44,8 @@ def derivatives(family: Family) -> tuple[np.ndarray, np.ndarray]:
     """The score and the Hessian of the log density."""
     theta = family.parameters
     scores = gradient(family.log_density, theta)
-    return scores, build((len(theta),) * 2, lambda i, j: scores[i].diff(theta[j]), symmetric=2)
+    slopes = [derivative_in(symbol) for symbol in theta]
+    return scores, build((len(theta),) * 2, lambda i, j: slopes[j](scores[i]), symmetric=2)
 
 
 def product_tensors(family: Family, expect: Callable[..., sp.Expr]) -> Tensors:
@@ -67,7 +68,8 @@ def _closed_forms(family: Family, rule: Rule) -> tuple[np.ndarray, np.ndarray] |
     if None in second.flat:
         return None
     cube = (len(theta),) * 3
-    third = build(cube, lambda i, j, k: rule.expect(hessian[i, j].diff(theta[k])), symmetric=3)
+    slopes = [derivative_in(symbol) for symbol in theta]
+    third = build(cube, lambda i, j, k: rule.expect(slopes[k](hessian[i, j])), symmetric=3)
     if None in third.flat:
         return None
     metric = tidy_all(-second)

@@ -7,7 +7,7 @@ import sympy as sp
 
 from symgeo.errors import ArgumentError, ModelError
 from symgeo.expectations.algebra import tidy
-from symgeo.expectations.precise import precise, vectorised
+from symgeo.expectations.precise import precise
 from symgeo.specification.logarithm import logarithm
 from symgeo.specification.parser import parse, to_text
 

@@ -110,7 +110,9 @@ class Posterior:
         """The log mass of (lower, upper), and the mean of the integrand there."""
         # Floats are dense only near 0, so the upper half is integrated in 1 - p.
         pieces = _pieces(self.log_weight, integrand, lower, min(upper, 0.5))
-        pieces += _pieces(mirrored(self.log_weight), mirrored(integrand), 1 - upper, min(1 - lower, 0.5))
+        pieces += _pieces(
+            mirrored(self.log_weight), mirrored(integrand), 1 - upper, min(1 - lower, 0.5)
+        )
         if not pieces:
             return -np.inf, 0.0
         log_masses, means = np.transpose(pieces)

@@ -149,7 +149,9 @@ class ScoringRule:
     def _sections(self) -> list[Section]:
         text = r"After $n$ trials with a share $q$ of successes, the posterior is proportional to "
         text += r"$\mathrm{e}^{-n d(p, q)}$ times the prior."
-        loss = Section("Loss", text, [Equation("f(p)", self.f), Equation("d(p, q)", self.divergence)])
+        loss = Section(
+            "Loss", text, [Equation("f(p)", self.f), Equation("d(p, q)", self.divergence)]
+        )
         conditions = "$p f'(p) = (1 - p) f'(1 - p)$ and $f'(p) < 0$"
         if not self.consistent:
             text = f"The posterior is not consistent, which needs {conditions}. Instead,"

@@ -9,7 +9,8 @@ from functools import lru_cache
 import sympy as sp
 
 from symgeo.errors import ModelError
-from symgeo.specification.limits import MAX_PARAMETERS, substituted
+from symgeo.specification.deadline import deadline
+from symgeo.specification.limits import MAX_DERIVATION_SECONDS, MAX_PARAMETERS, substituted
 from symgeo.specification.links import linked
 from symgeo.specification.logarithm import logarithm, with_split_logarithms
 from symgeo.specification.moment import Moment, bound_variable
@@ -17,7 +18,10 @@ from symgeo.specification.parser import check_names, parse
 from symgeo.specification.ranges import REAL_LINE, Range, parse_range, parse_support
 from symgeo.specification.spec import Pairs, Spec
 
-__all__ = ["Family", "Range", "check_smooth", "family_of"]
+__all__ = ["TINY", "Family", "Range", "check_smooth", "family_of"]
+
+#: Added to what may be exactly zero, where floats would not find a limit.
+TINY = sp.Float(1e-300)
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,7 @@ class Family:
 
 
 @lru_cache(maxsize=256)
+@deadline(MAX_DERIVATION_SECONDS, "Taking the logarithm of the density")
 def family_of(spec: Spec) -> Family:
     """Parse a specification. Its mass and its regularity are checked in `geometry.checks`."""
     _check_declarations(spec)
@@ -129,7 +134,7 @@ def _unlinked(spec: Spec) -> Family:
             held = "".join(f" when {symbol} = {value}" for symbol, value in fixed.items())
             advice = "type its limit as a model of its own" if fixed else "check its signs"
             raise ModelError(f"The density is negative or undefined{held}: {advice}.")
-        return result
+        return _off_zero(result, [x for x, support in supports.items() if support.discrete])
 
     def family(density: sp.Expr, covariates: Iterable[str]) -> Family:
         return Family(
@@ -150,6 +155,18 @@ def _unlinked(spec: Spec) -> Family:
     stationary = family(equilibrium.xreplace({variable: previous}), spec.covariates)
     chain = family(log_density(spec.density, spec.is_log), (*spec.covariates, spec.previous))
     return replace(chain, stationary=replace(stationary, variables=(previous,)))
+
+
+def _off_zero(log_density: sp.Expr, counts: list[sp.Symbol]) -> sp.Expr:
+    """At a count of 0, the derivative x**b log(x) of a power would be 0 times infinity."""
+    return log_density.replace(
+        lambda node: (
+            node.is_Pow
+            and not node.exp.is_number
+            and any(node.base.xreplace({x: sp.S.Zero}) == 0 for x in counts)
+        ),
+        lambda power: (power.base + TINY) ** power.exp,
+    )
 
 
 def _with_links(family: Family, links: Pairs) -> Family:

@@ -19,8 +19,11 @@ MAX_DIGITS = 310
 MAX_EXPONENT = 1000
 #: A root of a number beyond this order is rounded to 30 digits.
 MAX_ROOT = 12
+MAX_READING_SECONDS = 5
+MAX_DERIVATION_SECONDS = 60
 
 _MAX_EXACT_FACTORIAL = 30
+_MAX_EXACT_NODES = 30
 _LARGEST = 10**MAX_DIGITS
 _UNDEFINED = (sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I)
 
@@ -38,7 +41,9 @@ def checked(expression: sp.Expr) -> sp.Expr:
             _check_constant(expression)
     if not expression.is_number and _is_undefined(expression):
         raise ModelError("part of it is infinite, undefined or not real")
-    return expression
+    # SymPy evaluates a constant anew for each question about its sign, at every level of nesting.
+    is_long = expression.is_number and count > _MAX_EXACT_NODES
+    return sp.Rational(str(expression.evalf(30))) if is_long else expression
 
 
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
@@ -48,6 +53,8 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         return _exponential(exponent)
     if exponent.is_Rational and exponent.q > MAX_ROOT:
         number, rest = base.as_independent(*base.free_symbols, as_Add=False)
+        if number.is_negative:
+            number, rest = -number, -rest
         if number.is_positive and number != 1:
             return _rounded(number.evalf(40) ** exponent.evalf(40)) * rest**exponent
     return base**exponent

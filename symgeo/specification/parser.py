@@ -14,6 +14,7 @@ from sympy.printing.str import StrPrinter
 
 from symgeo.errors import ModelError
 from symgeo.specification import limits
+from symgeo.specification.deadline import deadline
 from symgeo.specification.functions import CONSTANTS, FUNCTIONS, with_complements
 
 Functions = Mapping[str, Callable[..., sp.Expr]]
@@ -22,8 +23,10 @@ _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]([-+]?[0-9]+))?")
 _OPERATOR = re.compile(r"\*\*|<=|>=|[-+*/^(),<>&]")
 _COMPARISONS = ("<", "<=", ">", ">=")
 _END = ""
+_promptly = deadline(limits.MAX_READING_SECONDS, "Reading a formula")
 
 
+@_promptly
 def parse(text: str, symbols: Mapping[str, sp.Expr], functions: Functions = FUNCTIONS) -> sp.Expr:
     """The expression that `text` states. Declared names win over constants."""
     with _reading(text):
@@ -33,6 +36,7 @@ def parse(text: str, symbols: Mapping[str, sp.Expr], functions: Functions = FUNC
         return with_complements(expression)
 
 
+@_promptly
 def parse_condition(text: str, symbols: Mapping[str, sp.Expr]) -> tuple[sp.Expr, ...]:
     """Expressions that are all positive where the inequalities in `text` hold."""
     with _reading(text):

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symgeo.errors import ModelError
+from symgeo.specification.deadline import deadline
+from symgeo.specification.limits import MAX_READING_SECONDS
 from symgeo.specification.logarithm import Bounds, sign
 from symgeo.specification.parser import parse, parse_condition
 
@@ -74,6 +76,7 @@ def parse_range(text: str, symbols: Mapping[str, sp.Expr]) -> Range:
     return Range(lower, upper, discrete=discrete)
 
 
+@deadline(MAX_READING_SECONDS, "Reading a support")
 def parse_support(
     text: str, name: str, symbols: Mapping[str, sp.Expr], bounds: Bounds
 ) -> tuple[sp.Symbol, Range, list[sp.Expr]]:

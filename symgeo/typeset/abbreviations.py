@@ -8,9 +8,11 @@ from collections.abc import Iterable
 
 import sympy as sp
 
+from symgeo.expectations.algebra import tidy
 from symgeo.expectations.atoms import is_special
 from symgeo.expectations.graph import subexpressions
-from symgeo.geometry.cells import TINY
+from symgeo.geometry.precontrast import SMALL
+from symgeo.specification.family import TINY
 from symgeo.specification.moment import Moment
 from symgeo.typeset.notation import Notation
 from symgeo.typeset.products import exponentiated
@@ -91,7 +93,9 @@ class Abbreviations:
 
     def _name(self, expression: sp.Expr, kind: str) -> sp.Expr:
         if expression not in self._names:
-            meaning = self._fitted(expression)
+            # Grouped by its special functions, a long sum is often much shorter.
+            grouped = tidy(expression, SMALL) if expression.is_Add else expression
+            meaning = self._fitted(min(expression, grouped, key=sp.count_ops))
             self._counts[kind] += 1
             letters = f"{{{self._stems[kind]}}}_{{{self._counts[kind]}}}"
             arguments = self._variables(expression)

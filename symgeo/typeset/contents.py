@@ -20,8 +20,8 @@ from symgeo.typeset.statement import conditions_section, model_section
 # Sizes count distinct subexpressions. No clock decides, so the text is the same on every machine.
 #: The largest entry and the largest array that are written out.
 _MAX_ENTRY, _MAX_ARRAY = 70, 150
-#: The largest metric and connection from which anything is derived.
-_MAX_SOURCE = 150
+#: The largest metric and connection from which anything is derived. Integrals never cancel.
+_MAX_SOURCE, _MAX_SOURCE_WITH_INTEGRALS = 150, 16
 #: The most parameters for which that is done, and for which cofactors are written out.
 _MAX_DIMENSION, _MAX_COFACTORS = 6, 3
 
@@ -131,7 +131,7 @@ class Contents:
 
     def _drifts(self) -> list[Section]:
         field = f"{_FIELD}^k + " if self._has_field else ""
-        firth = rf"The root has the bias $-V_{{\mathrm{{F}}}}/n$, where $V_{{\mathrm{{F}}}}^k = "
+        firth = r"The root has the bias $-V_{\mathrm{F}}/n$, where $V_{\mathrm{F}}^k = "
         firth += field + r"\frac{1}{2} g^{kl} g^{ij} \Gamma^{(-1)}_{ij,l}$."
         star = r"For squared loss at $\tau = 1$, the drift that removes the bias of the invariant "
         star += rf"mean is $V^{{*k}} = {field}g^{{ij}} \Gamma^k_{{ij}}$."
@@ -174,7 +174,8 @@ class Contents:
     def _is_small(self) -> bool:
         metric, exponential = self.derivation.metric, self.derivation.exponential
         size = len(subexpressions([*metric.flat, *exponential.flat]))
-        return len(metric) <= _MAX_DIMENSION and size <= _MAX_SOURCE
+        most = _MAX_SOURCE if self.geometry.closed_form else _MAX_SOURCE_WITH_INTEGRALS
+        return len(metric) <= _MAX_DIMENSION and size <= most
 
     @cached_property
     def _is_simple(self) -> bool:

@@ -28,6 +28,13 @@ _MAX_DIGITS = 15
 _MAX_EXPONENT_WIDTH = 45
 
 
+def ordered_terms(total: sp.Expr) -> list[sp.Expr]:
+    """SymPy's order, but x - mu and not -mu + x."""
+    terms = total.as_ordered_terms()
+    first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
+    return [first, *(term for term in terms if term is not first)]
+
+
 class Notation(LatexPrinter):
     """A printer that gives each symbol a letter of its own, and remembers it."""
 
@@ -35,6 +42,7 @@ class Notation(LatexPrinter):
         super().__init__({"mul_symbol": r"\,"})
         self.letters: dict[sp.Symbol, str] = {}
         self._taken: set[str] = set()
+        self._printed: dict[sp.Expr, str] = {}
         words = []
         for symbol in symbols:
             letter = as_letter(symbol.name)
@@ -77,11 +85,19 @@ class Notation(LatexPrinter):
             return super()._print_Rational(number)
         return self._print(number.evalf(_MAX_DIGITS))
 
-    def _print_EulerGamma(self, _: Any) -> str:
-        return r"\gamma_{\mathrm{E}}"
+    def _print(self, expression: Any, **options: Any) -> str:
+        # A parameter may be called gamma or e.
+        if expression is sp.EulerGamma or expression is sp.E:
+            return r"\mathrm{e}" if expression is sp.E else r"\gamma_{\mathrm{E}}"
+        if options or not isinstance(expression, sp.Expr):
+            return super()._print(expression, **options)
+        # Fitting a line measures each part many times.
+        if expression not in self._printed:
+            self._printed[expression] = super()._print(expression)
+        return self._printed[expression]
 
-    def _print_Exp1(self, _: Any, exp: str | None = None) -> str:
-        return r"\mathrm{e}"
+    def _as_ordered_terms(self, total: sp.Expr, order: Any = None) -> list[sp.Expr]:
+        return ordered_terms(total)
 
     def _print_ExpBase(self, call: sp.exp, exp: str | None = None) -> str:
         exponent = self._print(call.exp)

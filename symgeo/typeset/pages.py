@@ -11,7 +11,7 @@ import sympy as sp
 
 from symgeo.typeset.abbreviations import Abbreviations
 from symgeo.typeset.names import escaped
-from symgeo.typeset.notation import Notation
+from symgeo.typeset.notation import Notation, ordered_terms
 from symgeo.typeset.sections import Equation, Section
 from symgeo.typeset.widths import LINE, width
 
@@ -89,7 +89,7 @@ def _lines(side: sp.Expr | str, notation: Notation, room: float) -> list[str]:
     """A right-hand side, broken between its terms."""
     if isinstance(side, str):
         return [side]
-    first, *others = side.as_ordered_terms()
+    first, *others = ordered_terms(side)
     lines = [notation.doprint(first)]
     for term in others:
         is_negative = term.could_extract_minus_sign()

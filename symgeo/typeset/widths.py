@@ -1,7 +1,8 @@
-"""How wide TeX sets a formula in 10-point Computer Modern: an estimate that errs on the safe side."""
+"""How wide TeX sets a formula in 10-point Computer Modern: an estimate on the safe side."""
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -25,6 +26,7 @@ _WIDTHS = {
 }
 
 
+@functools.lru_cache(maxsize=1024)
 def width(formula: str) -> float:
     """In points."""
     return _group(iter(_TOKEN.findall(formula)))

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sympy as sp
-from scipy import integrate, stats
+from scipy import integrate, special, stats
+from unseen import CLOSED, POINTS, UNSEEN
 
 from symgeo.catalogue import SPECS
 from symgeo.errors import ModelError
@@ -54,48 +55,7 @@ def test_a_reference_family_is_derived_quickly_and_matches_quadrature(entry):
         assert at.v_star() == close(point["v_star"])
 
 
-# fmt: off
-#: Densities for which no rule was written: whether each closes, and a point.
-UNSEEN = {
-    "maxwell": (positive("sqrt(2/pi)*x**2*exp(-x**2/(2*a**2))/a**3", POSITIVE, "a"), True, [2]),
-    "dagum": (positive("a*p/x*(x/b)**(a*p)/((x/b)**a + 1)**(p + 1)", POSITIVE, "abp"),
-              True, [3, 1, 2]),
-    "hyperbolic_secant": (positive("sech(pi*(x - m)/(2*s))/(2*s)", REAL, "ms"), True, [1, 2]),
-    "skew_logistic": (positive("a*exp((m - x)/s)/(s*(1 + exp((m - x)/s))**(a + 1))", REAL, "msa"),
-                      True, [1, 2, 3]),
-    "beta_prime": (positive("(x/s)**(a - 1)*(1 + x/s)**(-a - b)/(s*beta(a, b))", POSITIVE, "abs"),
-                   True, [2, 3, 1]),
-    "exponentiated_exponential": (
-        positive("a*r*exp(-r*x)*(1 - exp(-r*x))**(a - 1)", POSITIVE, "ar"), True, [2, 1]),
-    "shifted_weibull": (positive("k/s*((x - m)/s)**(k - 1)*exp(-((x - m)/s)**k)", "x > m", "ksm"),
-                        True, [5, 1, 0]),
-    "log_gamma": (positive("exp(k*(x - m)/s - exp((x - m)/s))/(s*gamma(k))", REAL, "msk"),
-                  True, [0, 1, 2]),
-    "moyal": (positive("exp(-((x - m)/s + exp((m - x)/s))/2)/(s*sqrt(2*pi))", REAL, "ms"),
-              True, [0, 2]),
-    "topp_leone": (positive("2*a*(1 - x)*(x*(2 - x))**(a - 1)", UNIT, "a"), True, [2]),
-    "log_series": (typed("-p**x/(x*log(1 - p))", "1..oo", p=UNIT), True, [0.6]),
-    "truncated_normal": (
-        positive("exp(-(x - m)**2/(2*s**2))/(s*sqrt(2*pi)*Phi(m/s))", POSITIVE, "ms"), True, [1, 2]),
-    "beta_binomial": (positive("binomial(3, x)*beta(x + a, 3 - x + b)/beta(a, b)", "0..3", "ab"),
-                      True, [1, 2]),
-    "yule_simon": (positive("r*beta(x, r + 1)", "1..oo", "r"), False, [6]),
-    "rice": (positive("x/s**2*exp(-(x**2 + v**2)/(2*s**2))*besseli(0, x*v/s**2)", POSITIVE, "vs"),
-             False, [2, 1]),
-    "wrapped_cauchy": (typed("(1 - r**2)/(2*pi*(1 + r**2 - 2*r*cos(x - m)))", "circle",
-                             m="circle", r=UNIT), False, [1, 0.5]),
-    "ex_gaussian": (positive("r/2*exp(r*(m + r*s**2/2 - x))*erfc((m + r*s**2 - x)/(sqrt(2)*s))",
-                             REAL, "msr"), False, [0, 1, 0.8]),
-    "normal_mixture": (typed("(w*exp(-(x - a)**2/2) + (1 - w)*exp(-(x - b)**2/2))/sqrt(2*pi)",
-                             REAL, w=UNIT, a=REAL, b=REAL), False, [0.3, -1, 2]),
-    "truncated_gamma": (positive("r**a*x**(a - 1)*exp(-r*x)/lowergamma(a, r)", UNIT, "ar"),
-                        False, [2, 3]),
-    "kinked_at_zero": (positive("b/(2*s*gamma(1/b))*exp(-(abs(x)/s)**b)", REAL, "sb"),
-                       False, [1, 4]),
-}
-# fmt: on
-
-
+@np.errstate(all="ignore")
 def score_moments_by_scipy(family, theta):
     """E[s s] and E[s s s], with scores by differences and no help from the package's rules."""
     log_density = vectorised(family.log_density, family.variables + family.parameters)
@@ -105,8 +65,7 @@ def score_moments_by_scipy(family, theta):
     def terms(x):
         s = np.array([log_density(x, *(theta + h)) - log_density(x, *(theta - h)) for h in steps])
         s = np.append(s / 2e-5, 1)
-        with np.errstate(all="ignore"):
-            cube = np.einsum("i,j,k->ijk", s, s, s) * np.exp(log_density(x, *theta))
+        cube = np.einsum("i,j,k->ijk", s, s, s) * np.exp(log_density(x, *theta))
         return np.where(np.isfinite(cube), cube, 0)
 
     if support.discrete:
@@ -118,10 +77,9 @@ def score_moments_by_scipy(family, theta):
 
 @pytest.mark.parametrize("name", UNSEEN)
 def test_an_unseen_density_agrees_with_scipy(name):
-    spec, closes, theta = UNSEEN[name]
-    geo = geometry(spec)
+    geo, theta = geometry(UNSEEN[name]), POINTS[name]
     metric, skewness = score_moments_by_scipy(geo.derivation.family, np.array(theta, dtype=float))
-    assert geo.closed_form == closes
+    assert geo.closed_form == (name in CLOSED)
     assert geo.at(theta).metric == close(metric, 1e-5)
     assert geo.at(theta).skewness == close(skewness, 1e-5)
 
@@ -138,7 +96,7 @@ def test_moments_share_one_measure_that_holds_only_the_shape(name):
     [
         (SPECS["gev"], "3*xi + 1"),
         (SPECS["gpd"], "3*xi + 1"),
-        (UNSEEN["shifted_weibull"][0], "k - 3"),
+        (UNSEEN["shifted_weibull"], "k - 3"),
     ],
 )
 def test_the_conditions_for_the_moments_to_exist_are_recorded(spec, condition):
@@ -161,7 +119,7 @@ def test_a_wrong_closed_form_is_replaced_by_quadrature(monkeypatch):
         (positive("2*(t - x)/t**2", "(0, t)", "t"), "not regular"),
         (replace(positive("exp(-x/t)", "(0, t)", "t"), normalize=True), "not regular"),
         (positive("exp(-abs(x - m)/b)/(2*b)", REAL, "mb"), "not regular"),
-        (positive("x**(a - 1)*exp(-x)", POSITIVE, "a"), r"mass 2\.8875.*normalize=True"),
+        (positive("x**(a - 1)*exp(-x)", POSITIVE, "a"), r"mass 90\.026.*a = 5\.83.*normalize=True"),
         (positive("0.39894*exp(-(x - m)**2/2)", REAL, "m"), r"mass 0\.99999"),
         (positive("a/(1 + x)", POSITIVE, "a"), "no finite mass"),
         (positive("a*b*exp(-a*b*x)", POSITIVE, "ab"), "singular: a, b "),
@@ -191,7 +149,11 @@ def test_a_model_outside_the_theory_is_refused_with_the_cause(spec, reason):
         (typed("exp(-x/s)/s", POSITIVE, s="(1e12, 1e15)"), [1e13], 1e-26),
         (replace(SPECS["beta"], fixed=(("b", "0.5"),)), [0.5], np.pi**2 / 3),
         (replace(positive("exp(-abs(x - m)/b)/(2*b)", REAL, "mb"), fixed=(("m", "0"),)), [2], 0.25),
-        (replace(SPECS["gev"], fixed=(("loc", "0"), ("xi", "-0.25"))), [1], 1.2437665),
+        (
+            replace(SPECS["gev"], fixed=(("loc", "0"), ("xi", "-0.25"))),
+            [1],
+            16 * (1 - 2 * special.gamma(1.75) + 0.75**2 * special.gamma(0.5)),
+        ),
     ],
 )
 def test_an_awkward_but_valid_model_is_accepted(spec, theta, metric):
@@ -316,3 +278,24 @@ def test_left_truncation_only_shifts_a_censored_exponential():
     symbols = (*derivation.family.parameters, *derivation.row)
     formulas = [derivation.potential, derivation.psi[0], derivation.metric[0, 0]]
     assert vectorised_all(formulas, symbols)(0.5, *row) == close([-1, 2, 4 / np.e])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("lambda", "beta"), ("gamma", "pi"), ("N", "S"), ("E", "I"), ("yield", "in"), ("double", "θ")],
+)
+def test_awkward_names_give_the_same_numbers(names):
+    density = "x^({0} - 1)*exp(-x/{1})/(gamma({0})*{1}^{0})".format(*names)
+    found = geometry(positive(density, POSITIVE, names)).at([2, 3])
+    assert found.v_star() == close(geometry(SPECS["gamma"]).at([2, 3]).v_star())
+
+
+def test_an_unnormalised_density_has_its_mass_reported():
+    with pytest.raises(ModelError, match=r"has mass [0-9.]+, not 1"):
+        derive(typed("exp(-x**4 - t*x**2)", REAL, t=REAL))
+
+
+def test_two_positive_variables_have_the_information_of_their_factors():
+    density = "a*exp(-a*x)*b*x*exp(-b*x*y)"
+    spec = Spec(density, (("a", POSITIVE), ("b", POSITIVE)), (POSITIVE,) * 2, ("x", "y"))
+    assert geometry(spec).at([2, 3]).metric == close([[1 / 4, 0], [0, 1 / 9]])

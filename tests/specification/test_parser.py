@@ -1,4 +1,5 @@
 import contextlib
+import math
 import time
 
 import pytest
@@ -32,7 +33,10 @@ def test_operators_bind_as_in_python_and_decimals_are_exact(text, expected):
     assert parse(text, SCOPE) == expected
 
 
-@pytest.mark.parametrize("name", ["lambda", "beta", "gamma", "N", "S", "E", "I", "pi", "yield", "in", "double", "θ", "and"])
+@pytest.mark.parametrize(
+    "name",
+    ["lambda", "beta", "gamma", "N", "S", "E", "I", "pi", "yield", "in", "double", "θ", "and"],
+)
 def test_a_declared_name_wins_even_beside_the_function_of_that_name(name):
     assert parse(f"{name}*gamma({name})", {name: a}) == a * sp.gamma(a)
 
@@ -46,7 +50,7 @@ def test_a_declared_name_wins_even_beside_the_function_of_that_name(name):
         ("2x", "expected an operator"),
         ("exp(x, a)", "does not take 2"),
         ("9**9**9", "exponent is larger"),
-        ("exp(10**9*log(2))", "exponent is larger"),
+        ("exp(10**9*log(2))", "larger than"),
         ("factorial(10**9)", "constant argument"),
         ("exp(exp(exp(100)))", "constant argument"),
         ("1e999999999", "digits"),
@@ -54,6 +58,8 @@ def test_a_declared_name_wins_even_beside_the_function_of_that_name(name):
         ("cosh(" * 20 + "x" + ")" * 20, "operations"),
         ("x+" * 9000 + "x", "longer"),
         ("x/0", "undefined"),
+        ("(-999)**0.1234567", "not real"),
+        ("acos(acos(acos(acos(asinh(EulerGamma)))))", "not real"),
         ("x*sqrt(-1)", "not real"),
         ("__import__('os')", "character"),
         ("x.real", "character"),
@@ -75,7 +81,7 @@ def test_an_awkward_root_of_a_number_is_rounded_rather_than_worked_out():
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("tanh(x) + sech(a)", 0.37994896225522 + 0.35355674501420),
+        ("tanh(x) + sech(a)", math.tanh(0.4) + 1 / math.cosh(1.7)),
         ("acos(x) - asinh(a)", 1.15927948072741 - 1.30082042684065),
         ("Phi(-20*a)", special.ndtr(-34)),
         ("1 + erf(-10*a)", special.erfc(17)),
