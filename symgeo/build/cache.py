@@ -34,6 +34,11 @@ def cached_files() -> list[Path]:
     return sorted(cache_directory().glob(_PREFIX + "[0-9a-f]" * 24 + ".*"))
 
 
+def clear() -> None:
+    for path in cached_files():
+        path.unlink(missing_ok=True)
+
+
 def is_generated(recipe: object) -> bool:
     """Whether a recipe has been through the generator, and so has passed every check."""
     return _is_intact(cache_directory() / _source_name(recipe))

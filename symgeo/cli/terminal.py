@@ -1,0 +1,55 @@
+"""Results go to standard output, and all else to standard error. No text is read as markup."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(text: str) -> str:
+    """A name from a file cannot steer the terminal, nor fail in its encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return _CONTROL.sub(" ", text).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def show(text: str = "") -> None:
+    print(plain(text))
+
+
+def say(text: str) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> None:
+    """The first `labels` columns are words, and the rest numbers. No cell is ever cut."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for k, name in enumerate(header):
+        table.add_column(Text(plain(name)), justify="left" if k < labels else "right")
+    for row in rows:
+        table.add_row(*(Text(plain(cell)) for cell in row))
+    console = Console(width=10_000)
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+@contextmanager
+def progress(activity: str) -> Iterator[Callable[[str], None]]:
+    """A spinner, on a terminal only. It gives a function that changes its words."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(plain(activity))) as status:
+        yield lambda words: status.update(Text(plain(words)))
