@@ -109,3 +109,14 @@ _SPECS = (
 # fmt: on
 
 SPECS: dict[str, Spec] = {spec.name: spec for spec in _SPECS}
+
+#: For messages: the model that a family becomes as a parameter runs to infinity.
+LIMITS = {
+    "student_t": {"nu": "normal"},
+    "negative_binomial": {"r": "poisson"},
+    "lomax": {"shape": "exponential"},
+    "gompertz": {"shape": "exponential"},
+    "burr_xii": {"k": "weibull", "c": "pareto"},
+    "generalised_gamma": {"d": "lognormal", "p": "power-function"},
+    "skew_normal": {"shape": "half-normal"},
+}

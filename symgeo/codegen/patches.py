@@ -16,7 +16,8 @@ from symgeo.numerics.arrays import Array
 from symgeo.numerics.tables import Interval, partition, tabulate
 from symgeo.specification.moment import Moment
 
-ACCURACY = 1e-11
+ACCURACY = 1e-10
+NOISE = 1e-12
 NEGLIGIBLE = 1e-30  # of a function's ordinary size
 
 
@@ -84,6 +85,8 @@ def patched(
 
     size = _ordinary_size(values, lower, upper)
     floor = size * (ACCURACY / 10 if integrals else NEGLIGIBLE)
+    if integrals:  # one that is really zero is all rounding noise
+        floor[size < NOISE * size.max()] = np.inf
     intervals = _disjoint(set().union(*trouble.values()))
     table = tabulate(values, intervals, ACCURACY, 3, floor)
     if table is None:
@@ -101,9 +104,10 @@ def _functions_of(entry: sp.Expr, t: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
         factors = sp.Mul.make_args(term)
         own = sp.Mul(*(factor for factor in factors if factor.free_symbols <= {t}))
         mixed = sp.Mul(*(factor for factor in factors if not factor.free_symbols <= {t}))
-        for summand in sp.Add.make_args(coefficient):
-            number = sp.Mul(*(f for f in sp.Mul.make_args(summand) if not f.free_symbols))
-            gathered[summand / number * mixed].append(number * own)
+        for summand in sp.Add.make_args(sp.expand_mul(coefficient, deep=False)):
+            number, rest = summand.as_independent(*summand.free_symbols, as_Add=False)
+            number, rest = (number, rest) if summand.free_symbols else (summand, sp.S.One)
+            gathered[rest * mixed].append(number * own)
     return {other: sp.Add(*parts) for other, parts in gathered.items()}
 
 
@@ -127,7 +131,7 @@ def _scan(
     # A zero crossing is measured against the smaller of its neighbours.
     size = np.maximum(size[:, 1:-1], np.minimum(size[:, :-2], size[:, 2:]))
     typical = np.nanmedian(size, axis=1, keepdims=True)
-    failed = np.isfinite(truth) & ~(error <= np.maximum(10 * ACCURACY * size, NEGLIGIBLE * typical))
+    failed = np.isfinite(truth) & ~(error <= np.maximum(ACCURACY * size, NEGLIGIBLE * typical))
     return {
         function: {(a, b) for a, b in intervals if ((a <= points) & (points <= b) & row).any()}
         for function, row in zip(functions, failed)

@@ -10,7 +10,7 @@ import numpy as np
 
 from symgeo.build.modules import module_of
 from symgeo.errors import FitError
-from symgeo.inference.geodesics import frechet_mean
+from symgeo.inference.frechet import frechet_mean
 from symgeo.inference.invariant import Invariant
 from symgeo.inference.solution import Setting
 from symgeo.numerics.arrays import Array
@@ -68,7 +68,7 @@ def _barycentre(setting: Setting, metric: OneForm, found: Invariant, level: int)
     mean = frechet_mean(
         metric, setting.chart, y, measure.weights, whiten, 4 + 2 * level, setting.tol / 4
     )
-    shifts = mean.influence @ (measure.variants - measure.weights).T
+    shifts = mean.logs @ (measure.variants - measure.weights).T
     centres = setting.chart.points(mean.centre[:, None] + shifts)[0]
     return Decision(centres, centres, 2 * mean.error, mean.failed)
 

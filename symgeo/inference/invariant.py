@@ -37,6 +37,8 @@ class Process:
     tau: float
     names: list[str]
     se: Array
+    #: In the chart, how far from the centre a peak can be.
+    horizon: Array
     #: The sides, by (coordinate, side), that the user did not wall.
     open_sides: Array
     #: Whether the box follows the likelihood. A bias-reducing field is meant as a small push, and
@@ -99,6 +101,10 @@ def _sample(process: Process, frame: Frame, rule: Rule) -> Sample:
         least = base[possible].max() - base
         possible &= least < _TETHER
     drop = np.where(possible, log_density[possible].max() - log_density, np.inf)
+    # Followed further, a heavy tail ends in rounding noise, which would pass for a second peak.
+    far = np.abs(y - process.landscape.centre[:, None]) > process.horizon[:, None]
+    if (guilty := (far & (drop < 1)).any(axis=1)).any():
+        _fail(process, guilty)
     exponent = rule.log_weights - drop
     drop = np.fmax(drop, least)
     weights = np.exp(exponent - exponent.max())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from symgeo.catalogue import LIMITS, SPECS
 from symgeo.errors import DataError, FitError
 from symgeo.inference.start import starts
 from symgeo.numerics.arrays import Array
@@ -47,7 +48,7 @@ def search(problem: Problem, form: OneForm, chart: Chart, near: Root | None = No
     points = starts(problem, chart.lower, chart.upper)
     if problem.kernel.description.by_rows or problem.rows.shape[1] > _CHEAP_ROWS:
         root = _best(form, chart, points[:, :1])
-        if root.outcome <= Outcome.AT_EDGE:
+        if root.is_interior or root.ends.any():
             return root
     return _best(form, chart, points)
 
@@ -117,9 +118,16 @@ def _no_finite_root(problem: Problem, root: Root, limit: Array) -> FitError:
     if coefficients and problem.is_discrete:
         culprits = [name for name in coefficients if not name.endswith("Intercept")] or coefficients
         cause = f"Separation by {', '.join(culprits)}. Use the method 'firth' or 'median'."
-    else:
+    elif root.outcome == Outcome.UNSETTLED:
         cause = (
-            "The data prefer that limiting model to every member of this family. Fit it instead, "
+            "The likelihood rises without end on the way. Get more data, or hold a parameter "
+            f"fixed, as in {fix_hint(problem, list(running))}."
+        )
+    else:
+        known = LIMITS.get(model.name, {}) if model.name in SPECS and SPECS[model.name].density == model.density else {}
+        limit_name = next((f"the {known[name]}" for name in running if name in known), "that")
+        cause = (
+            f"The data prefer {limit_name} limiting model to every member of this family. Fit it instead, "
             f"or hold a parameter fixed, as in {fix_hint(problem, list(running))}."
         )
     error = NoFiniteRoot(f"No finite estimate exists: {course.replace('inf', 'infinity')}. {cause}")

@@ -64,10 +64,12 @@ class Warm(Solution):
         factor = np.linalg.cholesky(spread * shrink * shrink[:, None])
         landscape = Landscape(self.form, chart, problem.information, centre)
         se = np.sqrt(anchor.covariance.diagonal())
+        is_open = chart.is_bounded & open_sides.any(axis=1)
+        horizon = np.where(is_open, 25 + 5 * np.sqrt(spread.diagonal()), np.inf)
         strict = open_sides.any()
         is_tethered = strict and self.method.field == "star" and not landscape.is_exact
         options = (setting.region, setting.tol, setting.seed)
-        process = Process(landscape, tau, problem.names, se, open_sides, is_tethered, strict, *options)
+        process = Process(landscape, tau, problem.names, se, horizon, open_sides, is_tethered, strict, *options)
         return process, Frame(centre, factor, lower, upper)
 
     def _refine(self, sample: invariant.Sample | None) -> None:
@@ -84,6 +86,8 @@ class Warm(Solution):
             tried.append((error if error < np.inf else np.inf, level, found, self.decision))
             if error <= self.setting.tol:
                 return
+            if level > 1 and not error < 0.8 * tried[-3][0]:
+                break
         self._adopt(*min(tried, key=lambda attempt: attempt[0])[1:])
         if not np.isfinite(self.params.value).all():
             raise BoxTestFailed("The measure has no finite mean. Give a box, or use 'firth'.")

@@ -31,6 +31,9 @@ def partition(lower: float, upper: float, octaves: int) -> list[Interval]:
         cuts = lower + steps if math.isfinite(lower) else upper - steps
     else:
         cuts = np.concatenate([-steps[steps >= 0.5], [0.0], steps[steps >= 0.5]])
+    # Very near an end other than zero, floats are too coarse to place nodes.
+    for end in filter(math.isfinite, (lower, upper)):
+        cuts = cuts[np.abs(cuts - end) > 1e-4 * abs(end)]
     ends = np.unique(cuts).tolist()
     return list(zip(ends, ends[1:]))
 

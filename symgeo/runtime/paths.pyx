@@ -45,12 +45,11 @@ def improve(
     """Take one step from `paths`, whose rows are the coordinates of the velocity at each node.
 
     `partial` integrates from 0 to each node, and `weights` to 1. The `goal` is the displacement,
-    or if `shooting` the first momentum. Return the new paths, their first momenta, and by rows
-    the derivative of that momentum with respect to the displacement.
+    or if `shooting` the first momentum. Return the new paths and their first momenta.
     """
     cdef int p = form.dimension, nodes = weights.shape[0], count, m, k
     cdef Py_ssize_t first = 0, total = paths.shape[1]
-    result = np.empty((nodes * p + p + p * p, total))
+    result = np.empty((nodes * p + p, total))
     cdef double[:, ::1] out = result
     cdef double pick[PARTS]
     cdef Lanes* origin = allocate(3 * nodes * p + nodes * p * p + 7 * p + 2 * p * p)
@@ -104,7 +103,7 @@ def improve(
             for m in range(nodes):
                 multiply(work, inverses + m * p * p, momentum, p, count)
                 add_scaled(velocity + m * p, 1.0, work, p, count)
-            store(&out[0, first], total, velocity, nodes * p + p + p * p, count)
+            store(&out[0, first], total, velocity, nodes * p + p, count)
             first += count
     release(origin)
-    return result[:nodes * p], result[nodes * p:nodes * p + p], result[nodes * p + p:]
+    return result[:nodes * p], result[nodes * p:]

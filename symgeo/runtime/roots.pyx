@@ -24,10 +24,12 @@ cpdef enum Outcome:
 
 cdef enum:
     EVALUATIONS = 400
+    PATIENCE = 40  # evaluations, after which a collapsing standard error ends the search
 
 cdef double SETTLED = 1e-8  # the remaining step, in standard errors
 cdef double NOISE = 1e-4  # a step this small that does not help is rounding error
 cdef double LONGEST = 2.0  # step of a log or logit coordinate
+cdef double COLLAPSED = 1e-9  # shrinking of a standard error that means an unbounded potential
 cdef double LOST = 1e4  # growth of a standard error that means the root is at an end
 
 
@@ -78,6 +80,8 @@ cdef class Search:
             for lane in range(count):
                 if self.outcome[first + lane] == SEARCHING:
                     self.outcome[first + lane] = self.judge(lane, first + lane, evaluation == 0)
+                    if evaluation > PATIENCE and self.has_collapsed(lane, first + lane):
+                        self.outcome[first + lane] = UNSETTLED
                     searching -= self.outcome[first + lane] != SEARCHING
                     for k in range(p):
                         self.trial[k][lane] = (
@@ -117,6 +121,15 @@ cdef class Search:
         if before < NOISE * NOISE and length < 0.3 or length < 1e-14:
             return self.stalled(lane, problem)
         return SEARCHING
+
+    cdef bint has_collapsed(self, int lane, Py_ssize_t problem) noexcept nogil:
+        cdef int k
+        cdef double se
+        for k in range(self.p if self.outcome[problem] == SEARCHING else 0):
+            se = sqrt(self.covariance[k, k, problem]) / self.stretch[2 * k][lane]
+            if se < COLLAPSED * self.first_se[k][lane]:
+                return True
+        return False
 
     cdef Outcome stalled(self, int lane, Py_ssize_t problem) noexcept nogil:
         return self.finished(problem) if self.slope[lane] < NOISE * NOISE else UNSETTLED

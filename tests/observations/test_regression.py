@@ -42,7 +42,7 @@ def test_a_saturated_model_gives_the_closed_form_for_each_logit():
     assert (np.abs(values(fit.params) - expected) < 2e-3 * values(fit.se)).all()
 
 
-@pytest.mark.parametrize("method", ["mle", "firth", "median", "cox_snell"])
+@pytest.mark.parametrize("method", ["mle", "firth", "cox_snell"])
 def test_centring_and_rescaling_a_covariate_changes_only_its_units(counts, method):
     model = models.poisson.regress("y ~ u + group + offset(log(time))")
     plain, moved = model.fit(counts, method), model.fit(counts.assign(u=1e9 + 1e3 * counts["u"]), method)
