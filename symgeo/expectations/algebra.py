@@ -135,8 +135,8 @@ class _Field:
         if node in self.atoms.rewritten:
             return self.fraction(self.atoms.rewritten[node])
         if node in self.atoms.powers:
-            parts = [((self.generator[g], Counter()), n) for g, n in self.atoms.powers[node]]
-            return self.product([self.power(*part) for part in parts])
+            parts = self.atoms.powers[node]
+            return self.product([self.power((self.generator[g], Counter()), n) for g, n in parts])
         if node.is_Pow:
             return self.power(self.fraction(node.base), int(node.exp))
         fractions = [self.fraction(argument) for argument in node.args]

@@ -40,7 +40,8 @@ def on_grid(family: Family, integrands: Sequence[sp.Expr]) -> Callable[..., np.n
 
     @np.errstate(all="ignore")
     def evaluate(*point: float) -> np.ndarray | None:
-        centre, root = np.zeros(2), np.eye(2)
+        centre = np.zeros(2)
+        root: np.ndarray = np.eye(2)
         for _ in range(_RECENTRINGS):
             _, y, weight = grid(point, centre, root, _COARSE)
             if not weight.any():

@@ -34,6 +34,8 @@ _TRUSTED_ZERO = 240
 _STEP = 1e-25
 #: A log weight this far below the peak has an exponential of zero.
 _UNDERFLOW = 800.0
+#: How many arguments of a special function, and how large, mpmath evaluates quickly.
+_FEW, _PLAIN = 24, 1e3
 #: mpmath keeps its working precision in one global.
 _PRECISION_LOCK = threading.RLock()
 
@@ -220,9 +222,21 @@ def _quadrature(moments: list[Moment], symbols: Sequence[sp.Symbol]) -> Callable
     return evaluate
 
 
-def _special(name: str) -> Callable[..., Any]:
-    """A function of scipy.special, which is slow to import, looked up when it is first called."""
-    return lambda *values: getattr(importlib.import_module("scipy.special"), name)(*values)
+def _special(kind: type, name: str) -> Callable[..., Any]:
+    """A function of scipy.special. That is slow to import, so mpmath serves a few plain values."""
+
+    @functools.lru_cache(maxsize=1024)
+    def one(*values: float) -> float:
+        with working_digits(17):
+            return float(_MPMATH[kind](*values))
+
+    def evaluate(*values: Any) -> Any:
+        *order, z = values
+        if np.size(z) <= _FEW and np.all((z > 0) & (z < _PLAIN)):
+            return np.reshape([one(*order, entry) for entry in np.ravel(z)], np.shape(z))[()]
+        return getattr(importlib.import_module("scipy.special"), name)(*values)
+
+    return evaluate
 
 
 def _fold(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
@@ -275,12 +289,12 @@ _NUMPY: Operations = _ARITHMETIC | {
     sp.sin: np.sin,
     sp.cos: np.cos,
     sp.atan: np.arctan,
-    sp.gamma: _special("gamma"),
-    sp.loggamma: _special("gammaln"),
-    sp.polygamma: lambda order, z: _special("polygamma")(int(order), z),
-    sp.erf: _special("erf"),
-    sp.erfc: _special("erfc"),
-    sp.besseli: _special("iv"),
+    sp.gamma: _special(sp.gamma, "gamma"),
+    sp.loggamma: _special(sp.loggamma, "gammaln"),
+    sp.polygamma: _special(sp.polygamma, "polygamma"),
+    sp.erf: _special(sp.erf, "erf"),
+    sp.erfc: _special(sp.erfc, "erfc"),
+    sp.besseli: _special(sp.besseli, "iv"),
     sp.Min: _fold(np.minimum),
     sp.Max: _fold(np.maximum),
     sp.Piecewise: _select,

@@ -67,14 +67,14 @@ def godambe(family: Family, u: np.ndarray, labels: Sequence[str]) -> tuple[np.nd
     # differentiated, since A can be long.
     d_slopes, d_variance = neat(gradient(slopes, theta)), neat(gradient(variance, theta))
     turning = neat((d_slopes - weights @ d_variance) @ weights.T, SMALL)
-    second = build((p, p, m), lambda i, k, a: mean.expect(du[i, a].diff(theta[k])), symmetric=2)
+    second = build((p, p, m), lambda i, k, a: mean.expect(sp.diff(du[i, a], theta[k])), symmetric=2)
     with_score = neat(d_slopes.transpose(1, 2, 0) - second.transpose(0, 2, 1))
     with_equations = mean(np.multiply.outer(du, u))
     exponential = turning - weights @ with_score
     mixture = dual_of(exponential, turning + weights @ d_slopes.transpose(0, 2, 1))
     covariance = turning + weights @ with_equations @ weights.T
-    connections = (neat(connection, SMALL) for connection in (exponential, mixture, covariance))
-    return weights @ u, Tensors(metric, *connections, conditions=mean.conditions)
+    exponential, mixture, covariance = (neat(c, SMALL) for c in (exponential, mixture, covariance))
+    return weights @ u, Tensors(metric, exponential, mixture, covariance, mean.conditions)
 
 
 def gibbs_tensors(family: Family, loss: sp.Expr) -> Tensors:

@@ -88,7 +88,8 @@ class ScoringRule:
     def variance_limit(self) -> sp.Expr:
         """The limit (9) of n times the posterior variance, as a formula in the true p."""
         self._require_consistency("limit of the variance")
-        return tidy(-(1 - P) / self._slope)
+        # The first pass turns squares of roots into polynomials, which the second can cancel.
+        return tidy(tidy(-(1 - P) / self._slope))
 
     @cached_property
     def log_multiple(self) -> sp.Expr | None:
@@ -125,8 +126,8 @@ class ScoringRule:
     @cached_property
     def model(self) -> Any:
         """The Bernoulli model with this loss, whose method "posterior" is (5) in compiled code."""
-        # The catalogue's models sit above this package, and load the compiler's driver.
-        return importlib.import_module("symgeo").models.bernoulli.with_criterion(self.criterion)
+        # Imported only now, since quadrature needs none of the later stages.
+        return importlib.import_module("symgeo.models").bernoulli.with_criterion(self.criterion)
 
     def latex(self, document: bool = False) -> str:
         """The loss, its divergence and its limits, as a fragment or a whole document."""

@@ -55,7 +55,7 @@ class Loss:
         if isinstance(loss, Loss):
             return loss
         if loss == "squared" or loss == "fisher_rao":
-            return cls(loss)
+            return cls.squared() if loss == "squared" else cls.fisher_rao()
         raise ArgumentError(f"The loss {loss!r} is unknown: use 'squared', 'fisher_rao' or a Loss.")
 
 

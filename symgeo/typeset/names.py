@@ -60,9 +60,9 @@ def _greek(text: str) -> str | None:
 def _text_character(character: str) -> str:
     if character.isascii() and character.isprintable():
         return _SPECIAL.get(character, character)
-    base, *marks = unicodedata.normalize("NFD", character)
-    if base in string.ascii_letters and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", character)
+    if parts[0] in string.ascii_letters and parts[1:] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     letter = as_letter(character)
     return f"${letter}$" if letter else _code_point(character) + r"\allowbreak{}"
 
