@@ -49,6 +49,8 @@ def checked(expression: sp.Expr) -> sp.Expr:
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     """base**exponent, unless working it out exactly would take too long."""
     _check_exponent(exponent)
+    for factor in sp.Mul.make_args(base):  # A power of a power multiplies the exponents.
+        _check_exponent(factor.as_base_exp()[1] * exponent)
     if base is sp.E:
         return _exponential(exponent)
     if exponent.is_Rational and exponent.q > MAX_ROOT:

@@ -35,7 +35,7 @@ class Abbreviations:
         self._stems = {"part": notation.fresh(*"ABCK"), "integral": notation.fresh(*"MJLN")}
         self._stems["weight"] = notation.fresh(*"wW")
         self._counts: Counter[str] = Counter()
-        self._names: dict[sp.Expr, sp.Dummy] = {}
+        self._names: dict[sp.Expr, sp.Symbol] = {}
         #: The variables of integration on which each name depends.
         self._arguments: dict[sp.Basic, set[sp.Symbol]] = {}
         self._pending: list[Equation] = []
@@ -109,8 +109,7 @@ class Abbreviations:
     def _variables(self, expression: sp.Expr) -> set[sp.Symbol]:
         found = set()
         for symbol in expression.free_symbols:
-            is_bound = symbol.is_Dummy and not symbol.name.startswith("~")
-            found |= {symbol} if is_bound else self._arguments.get(symbol, set())
+            found |= {symbol} if symbol.is_Dummy else self._arguments.get(symbol, set())
         return found - {expression.variable} if isinstance(expression, Moment) else found
 
 

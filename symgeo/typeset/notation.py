@@ -65,9 +65,9 @@ class Notation(LatexPrinter):
         self._taken.add(letter)
         return letter
 
-    def symbol(self, letters: str) -> sp.Dummy:
+    def symbol(self, letters: str) -> sp.Symbol:
         """A new symbol that prints as `letters`, after the model's own in a product."""
-        symbol = sp.Dummy(f"~{len(self.letters):05}")
+        symbol = sp.Symbol(f"~{len(self.letters):05}")
         self.letters[symbol] = letters
         return symbol
 
@@ -79,6 +79,17 @@ class Notation(LatexPrinter):
         if symbol not in self.letters:  # A variable of integration.
             self.letters[symbol] = self.fresh()
         return self.letters[symbol]
+
+    def _print_Mul(self, product: sp.Expr) -> str:
+        # SymPy would test each negative exponent for constancy, slowly and with random numbers.
+        powers = {
+            factor: self.symbol(self._print(factor))
+            for factor in sp.Mul.make_args(product)
+            if (exponent := factor.as_base_exp()[1]).is_negative and not exponent.is_number
+        }
+        if powers:
+            product = sp.Mul(*(powers.get(factor, factor) for factor in product.args))
+        return super()._print_Mul(product)
 
     def _print_Rational(self, number: sp.Rational) -> str:
         if max(abs(number.p), number.q) < 10**_MAX_DIGITS:

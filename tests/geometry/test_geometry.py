@@ -202,3 +202,9 @@ def test_a_long_drift_is_left_as_a_contraction_that_still_evaluates():
 def test_a_point_where_the_geometry_does_not_exist_is_refused(geo, theta, reason):
     with pytest.raises(ArgumentError, match=reason):
         geo().at(theta)
+
+
+@pytest.mark.parametrize("name", ["exponential", "poisson"])
+def test_the_unbiased_prior_of_these_one_parameter_families_is_the_metric(name):
+    geo = geometry(name)
+    assert geo.unbiased_prior() == geo.metric[0, 0]

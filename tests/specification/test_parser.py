@@ -57,6 +57,7 @@ def test_a_declared_name_wins_even_beside_the_function_of_that_name(name):
         ("(" * 500 + "x" + ")" * 500, "nested"),
         ("cosh(" * 20 + "x" + ")" * 20, "operations"),
         ("x+" * 9000 + "x", "longer"),
+        ("(9**(1e9*x))**(1/x)", "exponent is larger"),
         ("x/0", "undefined"),
         ("(-999)**0.1234567", "not real"),
         ("acos(acos(acos(acos(asinh(EulerGamma)))))", "not real"),
