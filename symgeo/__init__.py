@@ -18,6 +18,8 @@ from symgeo.errors import (
 if TYPE_CHECKING:
     from symgeo import datasets, models
     from symgeo.diffusion import Diffusion
+    from symgeo.files.fits import load
+    from symgeo.files.tables import read_table
     from symgeo.model import Model
     from symgeo.results.estimate import Estimate
     from symgeo.results.fit import Fit
@@ -40,7 +42,9 @@ __all__ = [
     "SymgeoError",
     "SymgeoWarning",
     "datasets",
+    "load",
     "models",
+    "read_table",
 ]
 
 # Imported on first use, so that a generated module loads without the stages that made it.
@@ -51,6 +55,8 @@ _HOMES = {
     "Loss": "specification.loss",
     "Model": "model",
     "ScoringRule": "scoring",
+    "load": "files.fits",
+    "read_table": "files.tables",
 }
 
 

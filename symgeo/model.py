@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import inspect
-import tomllib
 from dataclasses import fields, replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -71,20 +68,10 @@ class Model(Definition):
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> Model:
-        """A file with the keys of `Model`. Its name defaults to the file's."""
-        try:
-            keys = tomllib.loads(Path(path).read_text("utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise ModelError(
-                f"Cannot read the model file {str(path)!r} as UTF-8 TOML: {error}."
-            ) from None
-        known = list(inspect.signature(cls).parameters)
-        if unknown := [key for key in keys if key not in known]:
-            raise ModelError(f"{path}: the key {unknown[0]!r} is unknown. Use {', '.join(known)}.")
-        try:
-            return cls(**{"name": Path(path).stem, **keys})
-        except ModelError as error:
-            raise ModelError(f"{path}: {error}") from None
+        """A file with the keys of `Model`, and also `fixed`, `equations` or `criterion`."""
+        from symgeo.files.model_file import read_model
+
+        return read_model(path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.of, (self.spec, self.formulas, self.rate)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 import warnings
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from symgeo import __version__
-from symgeo.cli.terminal import say
+from symgeo.cli.terminal import say, worded
 from symgeo.errors import ArgumentError, SymgeoError
 
 REFUSED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -25,36 +26,41 @@ COMMANDS = {
 }
 HELP = """Type a density; get its geometry, a compiled simulator and bias-reduced estimates.
 
-Examples:
+For example:
   symgeo fit gamma
   symgeo fit weibull lives.csv --column hours --estimate "quantile(0.1)"
   symgeo generate my_model.toml -o build
 """
 
 
-def application() -> App:
+def application(wanted: str | None) -> App:
     app = App(
         name="symgeo",
         help=HELP,
         help_format="plaintext",
         version=f"symgeo {__version__}",
-        default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+        default_parameter=Parameter(
+            negative=(), json_list=False, json_dict=False, show_default=False
+        ),
         result_action="return_int_as_exit_code_else_zero",
         print_error=False,
         exit_on_error=False,
         suppress_keyboard_interrupt=False,
     )
     for place, (name, purpose) in enumerate(COMMANDS.items()):
-        app.command(f"symgeo.cli.{name}:{name}", name=name, help=purpose, sort_key=place)
+        # A command is imported only when it is run, and then its docstring is its help.
+        summary = {} if name == wanted else {"help": purpose}
+        app.command(f"symgeo.cli.{name}:{name}", name=name, sort_key=place, **summary)
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit code."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
-            code: int = application()(arguments)
+            code: int = application(words[0] if words else None)(words)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -63,9 +69,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except CycloptsError as error:
-        say(f"Error: {error}\nAdd --help to see the options.")
-        return MISUSED
+        return _fail(f"{error} Add --help to see the options.", MISUSED, words)
     except (SymgeoError, OSError) as error:
-        say(f"Error: {error}")
-        return MISUSED if isinstance(error, ArgumentError) else REFUSED
+        return _fail(worded(error), MISUSED if isinstance(error, ArgumentError) else REFUSED, words)
+    return code
+
+
+def _fail(message: str, code: int, words: list[str]) -> int:
+    say(f"Error: {message}")
+    if "--json" in words:
+        print(json.dumps({"error": message}))
     return code

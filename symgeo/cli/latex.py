@@ -9,7 +9,7 @@ from symgeo.cli.terminal import progress, show
 def latex(model: ModelName, /, *, document: bool = False, changes: Changes = UNCHANGED) -> None:
     """Print a model's geometry as LaTeX.
 
-    Examples:
+    For example:
       symgeo latex gamma
       symgeo latex my_model.toml --document > geometry.tex
 

@@ -16,6 +16,16 @@ def plain(text: str) -> str:
     return _CONTROL.sub(" ", text).encode(encoding, "backslashreplace").decode(encoding)
 
 
+def worded(message: object) -> str:
+    """The library's advice, in the words of the command line."""
+    text = re.sub(r"model\.fix\((\w+)=\.\.\.\)", r"--fix \1=VALUE", str(message))
+    return re.sub(
+        r"`(\w+)=([^`]+)`",
+        lambda option: f"--{option[1].replace('_', '-')} {option[2]}".removesuffix(" True"),
+        text,
+    )
+
+
 def show(text: str = "") -> None:
     print(plain(text))
 

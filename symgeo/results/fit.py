@@ -31,8 +31,11 @@ from symgeo.specification.definition import Definition
 from symgeo.specification.loss import Loss
 
 if TYPE_CHECKING:
+    from os import PathLike
+
     import pandas as pd
 
+    from symgeo.results.plots import Kind
     from symgeo.runtime.chains import Run
 
 
@@ -169,8 +172,43 @@ class Fit:
         """A table of the estimates, their errors and intervals, with any diagnostics."""
         return summary(self, level)
 
+    def to_frame(self, level: float | None = 0.95) -> pd.DataFrame:
+        """A row for each parameter. With `level=None`, no intervals are computed."""
+        from symgeo.results.exports import to_frame
+
+        return to_frame(self, level)
+
+    def to_arviz(self, **settings: Any) -> Any:
+        """Chains of the fit's process, for ArviZ. The settings are those of `simulate`."""
+        from symgeo.results.chains import chains_of
+
+        return chains_of(self, **settings).to_arviz()
+
+    def distribution(self, at: Any = None) -> Any:
+        """The law of an observation at `params`, as a frozen SciPy distribution."""
+        from symgeo.results.frozen import distribution
+
+        return distribution(self, at)
+
+    def plot(self, kind: Kind = "fit", ax: Any = None, **options: Any) -> Any:
+        """Draw on Matplotlib's axes, and give them back."""
+        from symgeo.results.plots import plot
+
+        return plot(self, kind, ax, **options)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write JSON for `symgeo.load`. It holds the columns of the data that were used."""
+        from symgeo.results.storage import save
+
+        save(self, path)
+
     def __repr__(self) -> str:
         return brief(self)
+
+    def _repr_html_(self) -> str:
+        from symgeo.results.exports import to_html
+
+        return to_html(self)
 
 
 def fit(model: Definition, dataset: Dataset, request: Request) -> Fit:

@@ -76,6 +76,12 @@ class Run:
             return self.recorded
         return _run(self.process, replace(self.settings, draws=True)).draws
 
+    def to_arviz(self) -> Any:
+        """The draws, as the posterior group of ArviZ's data."""
+        from symgeo.results.chains import to_arviz
+
+        return to_arviz(self)
+
     def __repr__(self) -> str:
         return f"<Run of {len(self.mean)} chains in {', '.join(self.names)}: {self.failed.sum()} failed>"
 

@@ -1,0 +1,119 @@
+"""Several methods on one data set. A refusal by one does not hide the others."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from symgeo.errors import ArgumentError, FitError, SymgeoError, SymgeoWarning
+from symgeo.inference.request import Request
+from symgeo.model import Model
+from symgeo.observations.dataset import Dataset
+from symgeo.results.exports import Entry, entry_of, parameter_entries
+from symgeo.results.fit import Fit, fit
+from symgeo.runtime.methods import METHODS, method_named
+
+_WITH_PRIOR = ("map", "posterior")
+
+
+@dataclass(frozen=True)
+class Questions:
+    """What is asked of every fit."""
+
+    targets: Sequence[str]
+    at: dict[str, Any] | None
+    level: float | None
+
+
+@dataclass(frozen=True)
+class Answer:
+    fit: Fit
+    params: dict[str, Entry]
+    #: Without those that this method could not give. `warnings` says why.
+    estimates: dict[str, Entry]
+    warnings: list[str]
+
+
+@dataclass
+class Comparison:
+    answers: dict[str, Answer] = field(default_factory=dict)
+    refusals: dict[str, SymgeoError] = field(default_factory=dict)
+    #: The method that `auto` chose, if it was asked.
+    auto: str | None = None
+
+    @property
+    def leading(self) -> Fit:
+        """The one to save or plot."""
+        return self.answers.get(self.auto or "", next(iter(self.answers.values()))).fit
+
+
+def compare(
+    model: Model,
+    dataset: Dataset,
+    request: Request,
+    named: Sequence[str],
+    questions: Questions,
+    announce: Callable[[str], None],
+) -> Comparison:
+    """With no method `named`, all that apply. Raises if every one refuses."""
+    methods = list(dict.fromkeys(named)) or _applicable(model, request)
+    requests = dict(zip(methods, _requests(request, methods)))
+    result, fits = Comparison(), {}
+    for name, asked in (requests if named else {"auto": request, **requests}).items():
+        announce(f"Fitting {model.name} by {name}")
+        try:
+            with warnings.catch_warnings(
+                action="ignore", category=SymgeoWarning
+            ):  # kept in the fit
+                fits[name] = fits.get(name) or fit(model, dataset, asked)
+        except (FitError, ArgumentError) as error:
+            result.refusals[name] = error
+            continue
+        if name == "auto":
+            result.auto = fits[name].method
+            fits[result.auto] = fits[name]
+        if name in methods:
+            result.answers[name] = _answer(fits[name], questions)
+    if not result.answers:
+        raise next(iter(result.refusals.values()))
+    result.refusals = {name: why for name, why in result.refusals.items() if name in methods}
+    return result
+
+
+def _applicable(model: Model, request: Request) -> list[str]:
+    if request.prior is not None:
+        return ["mle", *_WITH_PRIOR]
+    if request.tau is not None:
+        return ["mle", *(name for name, method in METHODS.items() if method.takes_tau)]
+    unfit = {*_WITH_PRIOR, *["median"] * (not model.spec.is_likelihood)}
+    return [name for name in METHODS if name not in unfit]
+
+
+def _requests(request: Request, methods: list[str]) -> list[Request]:
+    """`tau` and `prior` go to the methods that take them; if none does, to all, which refuse."""
+    tempered = [name for name in methods if name == "auto" or method_named(name).takes_tau]
+    informed = [name for name in methods if name in ("auto", *_WITH_PRIOR)]
+    return [
+        replace(
+            request,
+            method=name,
+            tau=request.tau if name in (tempered or methods) else None,
+            prior=request.prior if name in (informed or methods) else None,
+        )
+        for name in methods
+    ]
+
+
+def _answer(fit: Fit, questions: Questions) -> Answer:
+    estimates, troubles = {}, []
+    with warnings.catch_warnings(record=True, action="always", category=SymgeoWarning) as caught:
+        params = parameter_entries(fit, questions.level)
+        for target in questions.targets:
+            try:
+                estimates[target] = entry_of(fit.estimate(target, questions.at), questions.level)
+            except FitError as error:
+                troubles.append(f"No value for {target}. {error}")
+    heard = [*fit.diagnostics["warnings"], *(str(each.message) for each in caught), *troubles]
+    return Answer(fit, params, estimates, list(dict.fromkeys(heard)))

@@ -1,0 +1,103 @@
+"""A comparison of methods, for a person or for a program."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import defaultdict
+from typing import Any
+
+from symgeo.cli.comparison import Answer, Comparison, Questions
+from symgeo.cli.terminal import show, show_table, worded
+from symgeo.results.exports import Entry
+from symgeo.results.summary import rounded
+
+
+def show_text(comparison: Comparison, questions: Questions, source: str) -> None:
+    fit = comparison.leading
+    show(f"{fit.model.spec.name} on {source}, n = {fit.n:g}\n")
+    sections = [(name, "params") for name in fit.params]
+    sections += [(target, "estimates") for target in questions.targets]
+    labels = [answer.fit.method for answer in comparison.answers.values()]
+    rows = []
+    for name, kind in sections:
+        entries = [getattr(answer, kind).get(name) for answer in comparison.answers.values()]
+        columns = [_cells(entry, questions.level) for entry in entries]
+        rows += zip([name, "  se", *_interval_labels(questions.level)], *columns)
+    show_table(["", *(name + "*" * (name == comparison.auto) for name in labels)], rows)
+    show()
+    if comparison.auto in labels:
+        show("* Chosen by auto.")
+    if scheme := fit.problem.scheme and fit.problem.scheme.description:
+        show(f"Censoring: the expected information uses {scheme}.")
+    for (kind, text), methods in _remarks(comparison).items():
+        show(f"{kind} ({', '.join(methods)}): {worded(text)}")
+
+
+def _interval_labels(level: float | None) -> list[str]:
+    return [] if level is None else [f"  {100 * level:g}% {side}" for side in ("low", "high")]
+
+
+def _cells(entry: Entry | None, level: float | None) -> list[str]:
+    if entry is None:
+        return ["none", "", "", ""]
+    ends = () if level is None else (entry.lower, entry.upper)
+    value, *limits = (
+        "none" if math.isnan(x) else rounded(x, entry.se) for x in (entry.value, *ends)
+    )
+    return [value, f"{entry.se:.4g}", *limits]
+
+
+def _remarks(comparison: Comparison) -> dict[tuple[str, str], list[str]]:
+    """What several methods say alike is said once."""
+    remarks = defaultdict(list)
+    for name, error in comparison.refusals.items():
+        remarks["Refused", str(error)].append(name)
+    for name, answer in comparison.answers.items():
+        for text in answer.warnings:
+            remarks["Warning", text].append(name)
+        for text in answer.fit.diagnostics["notes"]:
+            remarks["Note", text].append(name)
+    return remarks
+
+
+def show_json(comparison: Comparison, questions: Questions) -> None:
+    fit = comparison.leading
+    print_json(
+        {
+            "model": fit.model.spec.name,
+            "n": fit.n,
+            "auto": comparison.auto,
+            "level": questions.level,
+            "fits": {
+                name: _record(answer, questions) for name, answer in comparison.answers.items()
+            },
+            "refusals": {name: worded(error) for name, error in comparison.refusals.items()},
+        }
+    )
+
+
+def _record(answer: Answer, questions: Questions) -> dict[str, Any]:
+    fit, has_intervals = answer.fit, questions.level is not None
+    estimates = {
+        target: {"value": entry.value, "se": entry.se, "mc_error": entry.mc_error}
+        | ({"interval": [entry.lower, entry.upper]} if has_intervals else {})
+        for target, entry in answer.estimates.items()
+    }
+    intervals = {name: [entry.lower, entry.upper] for name, entry in answer.params.items()}
+    return {
+        "method": fit.method,
+        "tau": fit.tau,
+        "params": fit.params,
+        "se": fit.se,
+        "mc_error": fit.mc_error,
+        **({"intervals": intervals} if has_intervals else {}),
+        "estimates": estimates,
+        "diagnostics": fit.diagnostics | {"warnings": answer.warnings},
+    }
+
+
+def print_json(record: dict[str, Any]) -> None:
+    """JSON has no NaN and no infinity, so they are written null."""
+    finite = json.loads(json.dumps(record), parse_constant=lambda _: None)
+    print(json.dumps(finite, indent=2))

@@ -1,0 +1,1 @@
+"""Users' files: tables of data, and saved fits."""

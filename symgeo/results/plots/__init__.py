@@ -1,0 +1,38 @@
+"""Pictures of a fit. Matplotlib is imported when the first is drawn."""
+
+from __future__ import annotations
+
+import inspect
+from typing import TYPE_CHECKING, Any, Literal
+
+from symgeo.errors import ArgumentError
+from symgeo.results.extras import require
+
+if TYPE_CHECKING:
+    from symgeo.results.fit import Fit
+
+Kind = Literal["fit", "probability", "return_level", "measure", "trace", "field"]
+
+
+def plot(fit: Fit, kind: Kind, ax: Any, **options: Any) -> Any:
+    matplotlib = require("matplotlib", "plot")
+    from symgeo.results.plots import observed, quantiles, space
+
+    painters: dict[str, Any] = {
+        "fit": observed.over_data,
+        "probability": quantiles.probability,
+        "return_level": quantiles.return_level,
+        "measure": space.measure,
+        "trace": space.trace,
+        "field": space.field,
+    }
+    if kind not in painters:
+        raise ArgumentError(f"There is no plot {kind!r}. Choose from {', '.join(painters)}.")
+    known = list(inspect.signature(painters[kind]).parameters)[2:]
+    if unknown := options.keys() - set(known):
+        raise ArgumentError(
+            f"The plot {kind!r} has no option {min(unknown)!r}. "
+            f"It takes {', '.join(known) or 'none'}."
+        )
+    with matplotlib.rc_context({"text.parse_math": False}):  # a name may hold a dollar sign
+        return painters[kind](fit, ax, **options)
