@@ -36,6 +36,7 @@ DESCRIPTION = (
     '"given_metric": false,'
     '"constrained": false,'
     '"means": 2,'
+    '"integrals": [0, 0],'
     '"pivot": null,'
     '"conditions": []'
 )

@@ -16,6 +16,7 @@ from symgeo.codegen.statistics import Mean, Reduction, reduce_data
 from symgeo.geometry.derivation import Derivation
 from symgeo.geometry.precontrast import build, levi_civita
 from symgeo.runtime.description import Description
+from symgeo.specification.moment import Moment
 from symgeo.specification.ranges import Range
 
 Ends = list[tuple[float, float]]
@@ -51,6 +52,7 @@ def plan_model(derivation: Derivation) -> Plan:
         _regular(group, derivation, ends) for group in (groups[0] or one_form, *groups[1:])
     )
     one_form[1] += _impossible(derivation)
+    integrals = [len({m.measure for m in sp.Tuple(*x).atoms(Moment)}) for x in (one_form, metric)]
 
     reduction = None if spec.by_rows else reduce_data(one_form, theta)
     given = theta + (reduction.statistics if reduction else list(derivation.row))
@@ -69,7 +71,7 @@ def plan_model(derivation: Derivation) -> Plan:
         program.add(
             "conditions", "Positive where the geometry exists.", theta, derivation.conditions
         )
-    return finished(program, _describe(derivation, ends, reduction))
+    return finished(program, replace(_describe(derivation, ends, reduction), integrals=integrals))
 
 
 def _flat(*arrays: np.ndarray) -> list[sp.Expr]:

@@ -9,7 +9,7 @@ from symgeo.inference.cold import Cold
 from symgeo.inference.request import Request
 from symgeo.inference.root import check_collinearity, check_regular, fix_hint
 from symgeo.inference.solution import Setting, Solution
-from symgeo.inference.warm import Warm
+from symgeo.inference.warm import MAX_WORK, Warm, node_cost
 from symgeo.numerics.chart import Chart
 from symgeo.runtime.domain import read_box
 from symgeo.runtime.methods import METHODS, Method
@@ -17,6 +17,9 @@ from symgeo.runtime.problem import Problem
 
 #: In standard errors. Beyond it `auto` does not trust a Frechet mean.
 _USABLE = 0.05
+#: Bias-reducing methods differ by about n ** -1.5 standard errors, so above this n `auto` spares
+#: a costly measure.
+_LARGE = 5000
 
 
 def solve(problem: Problem, request: Request) -> Solution:
@@ -45,6 +48,10 @@ def default_method(problem: Problem, request: Request) -> str:
 
 
 def _frechet_if_sound(setting: Setting, method: Method) -> Warm | None:
+    problem = setting.problem
+    nodes = min(27 ** len(problem.names), 6859)
+    if problem.size > _LARGE and nodes * node_cost(problem, method, True) > MAX_WORK / 10:
+        return None
     try:
         solution = Warm(setting, method, None)
     except FitError:

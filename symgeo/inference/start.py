@@ -112,9 +112,13 @@ def _thinned(problem: Problem, step: int) -> Problem:
 
 def _merit(problem: Problem, points: Array) -> Array:
     model = problem.kernel.description
-    if model.has_potential:
+    if model.has_potential and not (model.cells or model.truncated):
         return problem.one_form().evaluate(points, "score")[0]
-    # Estimating functions are often chosen for robustness: let outliers not choose the start.
+    # A censored value is taken as exact here, which spares a quadrature for each candidate.
     local = problem.local(problem.reported(points))
-    densities = np.sort(-problem.kernel("density", *local, *problem.rows[:, :, None])[0], axis=0)
-    return -densities[: 1 + 3 * len(densities) // 4].sum(axis=0)
+    rows = problem.rows[: model.routines["density"][0] - len(local), :, None]
+    densities = problem.kernel("density", *local, *rows)[0]
+    if model.has_potential:
+        return densities[np.isfinite(densities).any(axis=1)].sum(axis=0)
+    # Estimating functions are often chosen for robustness: let outliers not choose the start.
+    return -np.sort(-densities, axis=0)[: 1 + 3 * len(densities) // 4].sum(axis=0)

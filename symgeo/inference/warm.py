@@ -20,9 +20,9 @@ from symgeo.numerics.arrays import Array
 from symgeo.runtime.kernel import Kernel
 from symgeo.runtime.methods import METHODS, Method
 
-#: The limit of work: a finer rule is tried only while it has at most this many nodes, and this
-#: many nodes times rows that are summed at each.
-MAX_NODES, MAX_WORK = 2**17, 2**27
+#: The limit of work: a finer rule is tried only while it has at most this many nodes, and is
+#: expected to take at most this many nanoseconds. No clock is read, so results repeat.
+MAX_NODES, MAX_WORK = 2**17, 1e9
 _LEVELS = 6
 _QUANTILE_NODES = 2**14
 
@@ -34,6 +34,7 @@ class Warm(Solution):
         try:
             with np.errstate(all="ignore"):
                 self.process, frame = self._process(_anchor(setting))
+                self._cost = node_cost(problem, method, self.process.landscape.is_exact)
                 self.layout, sample = invariant.locate(self.process, frame)
                 self._refine(sample)
         except np.linalg.LinAlgError:
@@ -91,13 +92,6 @@ class Warm(Solution):
         self._adopt(*min(tried, key=lambda attempt: attempt[0])[1:])
         if not np.isfinite(self.params.value).all():
             raise BoxTestFailed("The measure has no finite mean. Give a box, or use 'firth'.")
-
-    @property
-    def _cost(self) -> float:
-        """Of one node, in rows of a simple model."""
-        problem = self.setting.problem
-        sweeps = 1 if self.process.landscape.is_exact else 10 * (len(problem.names) + 2)
-        return problem.cost * (sweeps + 20 * (self.method.loss == "fisher_rao"))
 
     def _adopt(self, level: int, found: Invariant, decision: Decision) -> None:
         problem = self.setting.problem
@@ -172,6 +166,14 @@ class Warm(Solution):
         with np.errstate(all="ignore"):
             process = replace(self.process, strict=False)
             return invariant.measure_on(process, self.layout, rule, min(self.level, 1)).measure
+
+
+def node_cost(problem: Problem, method: Method, is_exact: bool) -> float:
+    """Roughly, in nanoseconds. Rays and geodesics evaluate the geometry many times."""
+    score, geometry = problem.costs
+    rays = 0 if is_exact else 8 * (len(problem.names) + 2)
+    scores = 1 if problem.kernel.description.has_potential else rays
+    return score * scores + geometry * (1 + 3 * rays + 12 * (method.loss != "squared"))
 
 
 def _anchor(setting: Setting) -> Root:

@@ -17,11 +17,12 @@ import numpy as np
 
 cdef enum:
     ZOOMS = 24
-    HALVINGS = 7
+    HALVINGS = 6
     SUMMED_BLOCKS = 16  # an infinite sum becomes an integral after this many blocks of terms
 
 cdef double REACH = 11.0  # of the trapezoid rule: 1e13 widths from the peak
-cdef double SETTLED = 1e-8  # a change this small leaves an error near its square
+cdef double SETTLED = 1e-7  # a change this small leaves an error near its square
+cdef double NEGLIGIBLE = 1e-15  # a node's share of an integral
 cdef double USABLE = 1e-5
 cdef double LAST_TERM = 1e12  # past this, log-gamma terms cancel to noise
 
@@ -133,6 +134,23 @@ cdef void clear(Work* work) noexcept nogil:
         work.sums[k] = work.sizes[k] = work.before[k] = 0.0
 
 
+cdef simd find_useful(Work* work, int* first, int* last) noexcept nogil:
+    """The nodes just outside those that count in any integral."""
+    cdef Lanes share
+    cdef double unit
+    cdef int k, i
+    fill(share, 0.0, LANES)
+    for k in range(work.outputs + 1):
+        unit = 1.0 / (work.sizes[k] + 1e-300)
+        for i in range(LANES):
+            share[i] += unit * fabs(work.weight[0][i] * work.values[k][i])
+    first[0], last[0] = 0, LANES - 1
+    while first[0] < LANES // 2 - 2 and not share[first[0] + 1] > NEGLIGIBLE:
+        first[0] += 1
+    while last[0] > LANES // 2 + 2 and not share[last[0] - 1] > NEGLIGIBLE:
+        last[0] -= 1
+
+
 cdef void add_result(Work* work, double factor, Block out, int lane) noexcept nogil:
     cdef int k
     if work.lost > USABLE * work.sums[0]:
@@ -142,19 +160,25 @@ cdef void add_result(Work* work, double factor, Block out, int lane) noexcept no
 
 
 cdef void add_integrals(Work* work, Block out, int lane) noexcept nogil:
-    cdef double centre, width, peak, spacing = 2.0 * REACH / LANES, change = INFINITY
-    cdef int level, block, k
+    cdef double centre, width, peak, change = INFINITY
+    cdef double start = -REACH, spacing = 2.0 * REACH / LANES
+    cdef int level, block, k, first, last
     clear(work)
     locate(work, &centre, &width, &peak)
     if peak == -INFINITY:
         add_result(work, NAN, out, lane)
         return
-    add_nodes(work, centre, width, peak, -REACH, spacing)
+    add_nodes(work, centre, width, peak, start, spacing)
+    find_useful(work, &first, &last)
+    if last - first < 3 * LANES // 4 and not work.lost > NEGLIGIBLE * work.sums[0]:
+        start, spacing = start + first * spacing, spacing * (last - first) / LANES
+        clear(work)
+        add_nodes(work, centre, width, peak, start, spacing)
     for level in range(HALVINGS):
         for k in range(work.outputs + 1):
             work.before[k] = work.sums[k]
         for block in range(1 << level):
-            add_nodes(work, centre, width, peak, (block * LANES + 0.5) * spacing - REACH, spacing)
+            add_nodes(work, centre, width, peak, start + (block * LANES + 0.5) * spacing, spacing)
         spacing *= 0.5
         change = 0.0
         for k in range(work.outputs + 1):

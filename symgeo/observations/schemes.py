@@ -13,9 +13,9 @@ from symgeo.numerics.chart import Chart
 from symgeo.observations.cells import Cells
 from symgeo.runtime.problem import Problem, Scheme
 
-#: Each cell costs a quadrature. A law of censoring is coarsened to about this many pairs of a
-#: row and a time, and where rows are alike to this many times.
-_PAIRS, _TIMES = 2048, 128
+#: Each cell costs a quadrature. Where rows are alike, censoring times are pooled into this many
+#: groups. Otherwise an estimated law is coarsened to about _PAIRS pairs of a row and a time.
+_KNOWN_TIMES, _ESTIMATED_TIMES, _PAIRS = 128, 16, 512
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,11 @@ def with_scheme(bound: Callable[..., Problem], cells: Cells | None) -> Problem:
     problem = bound()
     kinds, everyone = _kinds(problem), np.arange(problem.rows.shape[1])
 
+    first, kind = _distinct([kinds, *problem.rows])
+    seen = Scheme(problem.rows[:, first], np.bincount(kind, _weights(problem)), first, "")
+
     def planned(parts: list[Part], description: str) -> Problem:
-        return bound(scheme=_merged(problem, kinds, parts, description))
+        return bound(scheme=_merged(problem, kinds, parts, description), merged=seen)
 
     whole = Part(everyone, -np.inf, np.inf, False)
     if cells is None:
@@ -116,7 +119,9 @@ def _tails(problem: Problem, cells: Cells, kinds: Array) -> tuple[list[Part], st
         else:
             source, share = np.arange(len(values)), np.ones(len(values))
             limit = np.full(len(values), sign * np.inf) if known is None else known
-        limit = _coarsened(limit, share * weights[source]) if not kinds.any() else limit
+        if not kinds.any():
+            groups = _ESTIMATED_TIMES if known is None else _KNOWN_TIMES
+            limit = _pooled(limit, share * weights[source], groups)
         if sign > 0:
             parts += [
                 Part(source, -np.inf, limit, False, share),
@@ -151,7 +156,7 @@ def _imputed(
     failed = np.flatnonzero(~is_censored)
     failed = failed[np.argsort(values[failed], kind="stable")]
     first = np.searchsorted(times, values[failed])
-    if len(failed) * len(times) <= _PAIRS * (1 if kinds.any() else 64):
+    if len(failed) * len(times) <= _PAIRS * (1 if kinds.any() else 256):
         row, atom = np.nonzero(np.arange(len(times)) >= first[:, None])
         before, after = (np.exp(lasting[atom + k] - lasting[first[row]]) for k in (0, 1))
         share = before - after
@@ -168,14 +173,14 @@ def _imputed(
     )
 
 
-def _coarsened(limits: Array, weights: Array) -> Array:
-    """Many limits, as the means of _TIMES groups. The information moves by about 1e-4."""
+def _pooled(limits: Array, weights: Array, groups: int) -> Array:
+    """Many limits, as the means of groups of equal weight. The error goes as groups ** -2."""
     finite = np.isfinite(limits)
     distinct, place = np.unique(limits[finite], return_inverse=True)
-    if len(distinct) <= _TIMES:
+    if len(distinct) <= groups:
         return limits
     mass = np.bincount(place, weights[finite]) + 1e-300
-    group = ((np.cumsum(mass) - mass / 2) * (_TIMES / mass.sum())).astype(int)[place]
+    group = ((np.cumsum(mass) - mass / 2) * (groups / mass.sum())).astype(int)[place]
     totals = [np.bincount(group, mass[place] * power) for power in (limits[finite], 1.0)]
     result = limits.copy()
     result[finite] = totals[0][group] / totals[1][group]
@@ -193,7 +198,7 @@ def _grouping(problem: Problem, cells: Cells, kinds: Array) -> list[Part] | None
     if (
         (upper[:-1] > lower[1:]).any()
         or inside.any()
-        or len(source) * len(lower) > 16 * _PAIRS + 16 * len(kinds)
+        or len(source) * len(lower) > 64 * _PAIRS + 16 * len(kinds)
     ):
         return None
     source = np.flatnonzero(_weights(problem))[

@@ -43,7 +43,7 @@ def diagnose(solution: Solution, se: Array) -> dict[str, Any]:
     check(
         "expansion_gap", _expansion_gap(solution) / unit, EXPANSION_LIMIT, EXPANSION_LIMIT,
         "The correction of {name} is {size} from its first-order prediction, so the expansion "
-        "behind it cannot be trusted here. Compare the methods 'frechet' and 'cox_snell'.",
+        "behind it cannot be trusted here. Compare it with other methods.",
     )  # fmt: skip
     report["failed_geodesics"] = failed = (
         solution.decision.failed if isinstance(solution, Warm) else 0.0

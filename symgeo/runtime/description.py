@@ -45,6 +45,8 @@ class Description:
     constrained: bool = False
     #: Of the values that the routine `columns` gives, this many come first and are averaged once.
     means: int = 0
+    #: The quadratures that no table spares: in the one-form of a row, and in the metric.
+    integrals: list[int] = field(default_factory=lambda: [0, 0])
     #: The parameter on which alone the sums over observations depend, if there is one.
     pivot: int | None = None
     #: Where the expectations exist; the routine `conditions` is positive there.

@@ -18,6 +18,7 @@ from symgeo.runtime.rows import Design, Rows
 from symgeo.runtime.samples import Samples, Summary
 
 MAX_COEFFICIENTS = 250
+_QUADRATURE = 3000  # nanoseconds
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,16 @@ class Problem:
         return "discrete" in self.kernel.description.kinds
 
     @property
-    def cost(self) -> float:
-        """Roughly, the rows of a simple model that one evaluation of the one-form is worth."""
-        model = self.kernel.description
-        if model.by_rows:
-            integrals = self.rows.shape[1] + len(self.scheme.weights) if self.scheme else 0
-            return self.rows.shape[1] * (1 + len(self.names) ** 2 / 32) + 256 * integrals
-        return 1 + self.rows.shape[1] * (model.size("columns") > model.means)
+    def costs(self) -> tuple[float, float]:
+        """Roughly the nanoseconds of one evaluation: of the one-form, and of the geometry."""
+        model, count = self.kernel.description, self.rows.shape[1]
+        per_row, per_point = (2 + _QUADRATURE * integrals for integrals in model.integrals)
+        if not model.by_rows:
+            return 10 + count * per_row * (model.size("columns") > model.means), 10 + per_point
+        if model.cells:
+            per_row *= np.mean(self.rows[-3 if model.truncated else -1]) + 1e-3
+        planned, size = len(self.scheme.weights) if self.scheme else count, len(self.names)
+        return count * (per_row + size / 8), planned * (per_point + size**2 / 16)
 
     def form(self, method: Method, own: Kernel | None = None, moving: bool = False) -> OneForm:
         """The one-form with the field V of a method. `own` holds a user's drift, prior or loss."""
@@ -123,10 +127,14 @@ def bind(
     predictors: Mapping[str, Predictor] | None = None,
     scheme: Scheme | None = None,
     *,
+    merged: Scheme | None = None,
     centred: bool = False,
     information: Callable[[float], float] | None = None,
 ) -> Problem:
-    """`rows` have been checked. `information` maps n to a_n ** -2, where that is not n."""
+    """`rows` have been checked. `information` maps n to a_n ** -2, where that is not n.
+
+    `merged` lists the same rows without repeats, for when each is costly.
+    """
     model, predictors = kernel.description, predictors or {}
     size = float(rows.shape[1] if weights is None else weights.sum())
     if not size:
@@ -162,7 +170,8 @@ def bind(
             values.shape[1], columns, [0.0] * (len(columns) - len(owner)) + centres.tolist()
         )
 
-    observed = design(rows, weights, slice(None))
+    seen = (merged.rows, merged.weights, merged.source) if merged else (rows, weights, slice(None))
+    observed = design(*seen)
     planned = design(scheme.rows, scheme.weights, scheme.source) if scheme else observed
     return Problem(
         *common,
