@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from symgeo.results.fit import Fit
     from symgeo.scoring import ScoringRule
     from symgeo.specification.loss import Loss
+    from symgeo.studies.many import fit_many
+    from symgeo.studies.run import study
 
 __version__ = "0.1.0"
 __all__ = [
@@ -42,8 +44,10 @@ __all__ = [
     "SymgeoError",
     "SymgeoWarning",
     "datasets",
+    "fit_many",
     "load",
     "models",
+    "study",
     "read_table",
 ]
 
@@ -55,8 +59,10 @@ _HOMES = {
     "Loss": "specification.loss",
     "Model": "model",
     "ScoringRule": "scoring",
+    "fit_many": "studies.many",
     "load": "files.fits",
     "read_table": "files.tables",
+    "study": "studies.run",
 }
 
 

@@ -25,6 +25,8 @@ from symgeo.specification.text import text_of
 
 if TYPE_CHECKING:
     from symgeo.geometry.geometry import Geometry
+    from symgeo.numerics.arrays import Array
+    from symgeo.studies.many import Fits
 
 
 class Model(Definition):
@@ -137,6 +139,28 @@ class Model(Definition):
         """
         request = Request(method, tau, box, tol, seed, drift, loss, prior, region)
         return fit(self, _dataset(data, observed), request)
+
+    def fit_many(self, data: Any, method: str = "auto", **options: Any) -> Fits:
+        """Fit many data sets in one call, with a status for each: see `symgeo.fit_many`."""
+        from symgeo.studies.many import fit_many
+
+        return fit_many(self, data, method, **options)
+
+    def sample(
+        self,
+        truth: Any,
+        n: int | None = None,
+        seed: int = 0,
+        *,
+        replicates: int | None = None,
+        design: Any = None,
+        X: Any = None,
+        offset: Any = None,
+    ) -> Array:
+        """Draw n values, before any censoring; with `replicates`, so many rows of them."""
+        from symgeo.studies.design import sample
+
+        return sample(self, truth, n, replicates, seed, table=design, X=X, offset=offset)
 
     def simulate(self, data: Any, start: Any, method: str = "auto", **options: Any) -> Run:
         """The module's `simulate`, for all data and all choices of (tau, V) that `fit` takes."""

@@ -31,6 +31,8 @@ class Predictor:
 
     @classmethod
     def from_array(cls, values: Any) -> Predictor:
+        if isinstance(values, Predictor):
+            return values
         matrix = tables.numbers(
             np.reshape(values, (-1, 1)) if np.ndim(values) == 1 else values, "X", 2
         )

@@ -1,0 +1,1 @@
+"""Many data sets: drawing them from a model, fitting them all, and measuring each method."""

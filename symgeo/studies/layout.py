@@ -1,0 +1,55 @@
+"""A study's table as it is printed: each figure to the digits that its error allows."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def cells(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
+    """The header, and the rows. The first three columns are labels."""
+    n = table["n"]
+    columns = {
+        "n": n.map(str),
+        "method": table["method"],
+        "target": table["target"],
+        "n * bias": map(_with_error, n * table["bias"], n * table["bias_se"]),
+        "predicted": map(_rounded, n * table["predicted_bias"], n * table["bias_se"]),
+        "n * median bias": map(_with_error, n * table["median_bias"], n * table["median_bias_se"]),
+        "RMSE": map(_with_error, table["rmse"], table["rmse_se"]),
+        "coverage": map(_with_error, table["coverage"], table["coverage_se"]),
+        "failures": table["failures"].map(str),
+    }
+    if table["coverage"].isna().all():
+        del columns["coverage"]
+    return list(columns), [list(row) for row in zip(*columns.values())]
+
+
+def latex(table: pd.DataFrame) -> str:
+    from symgeo.typeset.names import escaped
+
+    header, rows = cells(table)
+    header = ["$n$", *(name.replace("n *", r"$n\times{}$") for name in header[1:])]
+    lines = [r"\begin{tabular}{rll" + "r" * (len(header) - 3) + "}", r"\hline"]
+    lines.append(" & ".join(header) + r" \\")
+    for row, before in zip(rows, [[""], *rows]):
+        lines += [r"\hline"] * (row[0] != before[0])
+        numbers = [f"${cell}$".replace(" ", r"\ ") if cell else "" for cell in row[3:]]
+        lines.append(" & ".join([row[0], *map(escaped, row[1:3]), *numbers]) + r" \\")
+    return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])
+
+
+def _with_error(value: float, error: float) -> str:
+    return f"{_rounded(value, error)} ({_rounded(error, error)})" if math.isfinite(value) else ""
+
+
+def _rounded(value: float, error: float) -> str:
+    """To the second digit of the error."""
+    if not math.isfinite(value):
+        return ""
+    if not 0 < error < 1e6:
+        return f"{value:.3g}"
+    return f"{value:z.{max(0, 1 - math.floor(math.log10(error)))}f}"

@@ -1,0 +1,184 @@
+"""A simulation study: its jobs go to any executor, and their results are added in order."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from itertools import islice
+from os import PathLike
+from typing import Any
+
+from symgeo.errors import ArgumentError, SymgeoError
+from symgeo.inference.request import Request
+from symgeo.observations.dataset import Dataset
+from symgeo.results.estimate import checked_level
+from symgeo.results.targets import Place
+from symgeo.runtime.domain import whole
+from symgeo.specification.definition import Definition
+from symgeo.studies.checkpoint import Checkpoint, State
+from symgeo.studies.chunks import Chunk, chunks_of, empty_tally, run_chunk
+from symgeo.studies.design import Design
+from symgeo.studies.many import cores
+from symgeo.studies.plan import Plan, contenders_of
+from symgeo.studies.report import Study, predictions, report
+from symgeo.studies.tally import Tally
+from symgeo.studies.targets import labels_of, listed
+
+_SECONDS_BETWEEN_CHECKPOINTS = 2.0
+
+
+def study(
+    model: Definition,
+    truth: Any,
+    n: Any = None,
+    replicates: int = 1000,
+    baseline_replicates: int | None = None,
+    methods: Any = ("mle", "auto"),
+    seed: int = 0,
+    executor: Any = None,
+    *,
+    targets: Any = None,
+    at: Any = None,
+    design: Any = None,
+    X: Any = None,
+    offset: Any = None,
+    censor_times: Any = None,
+    level: float = 0.95,
+    coverage_replicates: int | None = None,
+    resamples: int = 200,
+    box: Any = None,
+    tol: float = Request.tol,
+    checkpoint: str | PathLike[str] | None = None,
+    progress: bool | None = None,
+) -> Study:
+    """Measure the bias, RMSE and coverage of each method on samples drawn at `truth`.
+
+    `baseline_replicates` are extra replicates of the MLE alone, with which the others are paired.
+    `targets` are as for `Fit.estimate`, and by default the parameters. `design`, `X` and `offset`
+    fix the covariates. `censor_times` are numbers, or a law: a SciPy distribution or a pair
+    (model, truth). Intervals are found for the first `coverage_replicates`, by default all.
+    `executor` is a `concurrent.futures.Executor` or a Dask client, and never changes the result.
+    """
+    if not isinstance(model, Definition):
+        raise ArgumentError(f"A study needs a Model, such as symgeo.models.gamma, not {model!r}.")
+    fixed = Design.of(model, design, X, offset, censor_times)
+    sizes = [
+        whole(x, "n", 1 + bool(model.spec.previous)) for x in listed(fixed.size if n is None else n)
+    ]
+    if not sizes or len(set(sizes)) < len(sizes):
+        raise ArgumentError("Give at least one sample size n, and each only once.")
+    outline, baseline = fixed.outline(), Request("mle", box=box, tol=tol)
+    contenders = [
+        replace(x, request=baseline) if repr(x.request) == repr(baseline) else x
+        for x in contenders_of(methods, {"box": box, "tol": tol})
+    ]
+    if any(x.comparator == "jackknife" for x in contenders) and (model.spec.previous or 1 in sizes):
+        raise ArgumentError(
+            "The jackknife needs several independent observations. Use 'bootstrap'."
+        )
+    replicates = whole(replicates, "replicates", 2)
+    tested = replicates if coverage_replicates is None else coverage_replicates
+    plan = Plan(
+        fixed,
+        fixed.read_truth(truth),
+        sizes,
+        contenders,
+        baseline,
+        listed(() if targets is None else targets) or outline.names,
+        None if at is None else Place.of(model, outline, Dataset(design), at),
+        replicates,
+        whole(baseline_replicates or 0, "baseline_replicates", 0),
+        min(replicates, whole(tested, "coverage_replicates", 0)),
+        whole(resamples, "resamples"),
+        checked_level(level),
+        whole(seed, "seed", 0),
+    )
+    labels_of(plan.targets)
+    predicted = predictions(plan)  # it meets most refusals before any work is handed out
+    store = None if checkpoint is None else Checkpoint(checkpoint, plan)
+    return report(plan, _tallies(plan, executor, store, progress), predicted)
+
+
+def _tallies(
+    plan: Plan, executor: Any, store: Checkpoint | None, progress: bool | None
+) -> dict[int, Tally]:
+    state = (store and store.read()) or State(0, {n: empty_tally(plan) for n in plan.sizes})
+    total, saved = sum(1 for _ in chunks_of(plan)), time.monotonic()
+    if store:
+        store.write(state)
+    results = _in_order(plan, islice(chunks_of(plan), state.done, None), executor)
+    try:
+        with closing(results), _progress_bar(progress, state.done, total) as advance:
+            for n, tally in results:
+                state = State(state.done + 1, state.tallies | {n: state.tallies[n] + tally})
+                if store and time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
+                    store.write(state)
+                    saved = time.monotonic()
+                advance()
+    except BrokenExecutor as error:
+        raise SymgeoError(
+            "A worker process ended abruptly. With a checkpoint, the same call resumes the study."
+        ) from error
+    finally:
+        if store:
+            store.write(state)
+    return state.tallies
+
+
+def _in_order(
+    plan: Plan, chunks: Iterable[Chunk], executor: Any
+) -> Generator[tuple[int, Tally], None, None]:
+    """Only a few jobs for each worker are in flight at a time."""
+    if executor is None:
+        yield from ((chunk.n, run_chunk(plan, chunk)) for chunk in chunks)
+        return
+    if not hasattr(executor, "submit"):
+        raise ArgumentError(f"executor must be an Executor or a Dask client, not {executor!r}.")
+    if isinstance(executor, ProcessPoolExecutor):
+        _check_picklable(plan)
+    is_dask = hasattr(executor, "nthreads")
+    options = {"pure": False} if is_dask else {}
+    workers = sum(executor.nthreads().values()) if is_dask else getattr(executor, "_max_workers", 0)
+    flying: deque[tuple[int, Any]] = deque()
+    chunks = iter(chunks)
+    try:
+        while True:
+            for chunk in islice(chunks, 8 + 4 * max(workers, cores()) - len(flying)):
+                flying.append((chunk.n, executor.submit(run_chunk, plan, chunk, **options)))
+            if not flying:
+                return
+            yield flying[0][0], flying[0][1].result()
+            flying.popleft()
+    finally:
+        for _, future in flying:
+            future.cancel()
+
+
+def _check_picklable(plan: Plan) -> None:
+    try:
+        pickle.dumps(plan)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise ArgumentError(
+            f"The study cannot be sent to other processes: {error}. Give each target as text, or "
+            "as a function at the top level of a module."
+        ) from None
+
+
+@contextmanager
+def _progress_bar(wanted: bool | None, done: int, total: int) -> Iterator[Callable[[], None]]:
+    if not (sys.stderr.isatty() if wanted is None else wanted):
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # A thread that refreshed it would be running when a process pool forks.
+    with Progress(console=Console(stderr=True), auto_refresh=False) as bar:
+        task = bar.add_task("Simulating", total=total, completed=done)
+        yield lambda: bar.update(task, advance=1, refresh=True)
