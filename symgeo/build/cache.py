@@ -12,6 +12,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -19,14 +20,23 @@ from types import ModuleType
 
 import platformdirs
 
-from symgeo.build.compiler import PACKAGE, SUFFIX, compile_module, compiler_command
+from symgeo.build.compiler import (
+    BUILDING,
+    PACKAGE,
+    SUFFIX,
+    compile_module,
+    compiler_command,
+    compiler_program,
+)
+from symgeo.errors import BuildError
 
 _PREFIX = "symgeo_"
 
 
 def cache_directory() -> Path:
     """`SYMGEO_CACHE`, or else the user's cache folder."""
-    return Path(os.environ.get("SYMGEO_CACHE") or platformdirs.user_cache_dir("symgeo")).absolute()
+    folder = os.environ.get("SYMGEO_CACHE") or platformdirs.user_cache_dir("symgeo")
+    return Path(os.path.expanduser(folder)).absolute()
 
 
 def cached_files() -> list[Path]:
@@ -36,7 +46,10 @@ def cached_files() -> list[Path]:
 
 def clear() -> None:
     for path in cached_files():
-        path.unlink(missing_ok=True)
+        if path.is_dir():  # of a builder that was killed
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def is_generated(recipe: object) -> bool:
@@ -55,30 +68,50 @@ def load(source: Path) -> ModuleType:
     if name not in sys.modules:
 
         def build(library: Path) -> None:
+            for abandoned in library.parent.glob(f"{name}{BUILDING}*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
             with tempfile.TemporaryDirectory() as folder:
                 compile_module(Path(shutil.copy(source, f"{folder}/{name}.pyx")), library.parent)
 
-        found = importlib.util.spec_from_file_location(name, _stored(name + SUFFIX, build))
-        assert found and found.loader
-        module = importlib.util.module_from_spec(found)
-        found.loader.exec_module(module)
-        sys.modules[name] = module
+        sys.modules[name] = _imported(name, _stored(name + SUFFIX, build))
     return sys.modules[name]
+
+
+def _imported(name: str, library: Path) -> ModuleType:
+    found = importlib.util.spec_from_file_location(name, library)
+    assert found and found.loader
+    try:
+        module = importlib.util.module_from_spec(found)
+    except ImportError as error:
+        raise BuildError(
+            f"Cannot load a compiled model ({error}). Set SYMGEO_CACHE to a folder from which "
+            "programs may run, or check CC and CFLAGS."
+        ) from None
+    found.loader.exec_module(module)
+    return module
 
 
 def _stored(name: str, write: Callable[[Path], object]) -> Path:
     path = cache_directory() / name
     if _is_intact(path):
         return path
+    with suppress(OSError):  # a cache that cannot be written costs time, and nothing else
+        return _written(path, write)
+    try:
+        return _written(_scratch_directory(os.getpid()) / name, write)
+    except OSError as error:
+        raise BuildError(
+            f"Cannot write to {path.parent}, nor to a temporary folder ({error}). Set "
+            "SYMGEO_CACHE to a folder that can be written."
+        ) from None
+
+
+def _written(path: Path, write: Callable[[Path], object]) -> Path:
+    """The lock is the kernel's, so it dies with a builder that is killed."""
     from filelock import FileLock  # slow to import, and a hit has no need of it
 
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(f"{path}.lock").acquire()
-    except OSError:  # a cache that cannot be written costs time, and nothing else
-        path = _scratch_directory(os.getpid()) / name
-        lock = FileLock(f"{path}.lock").acquire()
-    with lock:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{path}.lock"):
         if not _is_intact(path):
             write(path)
             _seal(path).write_text(_digest(path.read_bytes()))
@@ -129,8 +162,7 @@ def _generator() -> str:
 
 
 def _toolchain() -> tuple[object, ...]:
-    command = compiler_command()
-    program = shutil.which(command.split()[0])
+    command, program = compiler_command(), shutil.which(compiler_program())
     flags = [os.environ.get(name) for name in ("CFLAGS", "CPPFLAGS", "LDFLAGS", "LDSHARED")]
     return command, program and os.path.getmtime(program), flags, SUFFIX, _processor()
 

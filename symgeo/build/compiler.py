@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,15 +15,26 @@ from symgeo.errors import BuildError
 
 PACKAGE = Path(__file__).parents[1]
 SUFFIX: str = sysconfig.get_config_var("EXT_SUFFIX")
+#: In the name of the folder of a build that has not ended.
+BUILDING = ".building-"
 
 
 def compiler_command() -> str:
-    return str(os.environ.get("CC") or sysconfig.get_config_var("CC"))
+    return str(os.environ.get("CC", "").strip() or sysconfig.get_config_var("CC") or "cc")
+
+
+def compiler_program() -> str:
+    try:
+        return shlex.split(compiler_command())[0]
+    except ValueError as error:
+        raise BuildError(f"Cannot read CC, {compiler_command()!r}: {error}.") from None
 
 
 def compile_module(source: Path, directory: Path, portable: bool = False) -> Path:
     """Build `source` into `directory`. The library appears there whole, or not at all."""
-    with tempfile.TemporaryDirectory(dir=directory, prefix=".building-") as scratch:
+    with tempfile.TemporaryDirectory(
+        prefix=source.stem + BUILDING, dir=directory, ignore_cleanup_errors=True
+    ) as scratch:
         shutil.copy(source, scratch)
         script = Path(__file__).with_name("toolchain.py")
         command = [sys.executable, "-P", script, source.name, PACKAGE.parent, "."]
@@ -39,7 +51,7 @@ def compile_module(source: Path, directory: Path, portable: bool = False) -> Pat
 
 
 def _explain(output: str) -> str:
-    program = compiler_command().split()[0]
+    program = compiler_program()
     if shutil.which(program) is None:
         return (
             f"This model has to be compiled, and the C compiler {program!r} was not found. "

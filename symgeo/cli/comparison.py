@@ -10,7 +10,7 @@ from typing import Any
 from symgeo.errors import ArgumentError, FitError, SymgeoError, SymgeoWarning
 from symgeo.inference.request import Request
 from symgeo.model import Model
-from symgeo.observations.dataset import Dataset
+from symgeo.observations.dataset import Dataset, prepare
 from symgeo.results.exports import Entry, entry_of, parameter_entries
 from symgeo.results.fit import Fit, fit
 from symgeo.runtime.methods import METHODS, method_named
@@ -58,9 +58,10 @@ def compare(
     announce: Callable[[str], None],
 ) -> Comparison:
     """With no method `named`, all that apply. Raises if every one refuses."""
-    methods = list(dict.fromkeys(named)) or _applicable(model, request)
+    methods = list(dict.fromkeys(named)) or _applicable(model, dataset, request)
     requests = dict(zip(methods, _requests(request, methods)))
-    result, fits = Comparison(), {}
+    result = Comparison()
+    fits: dict[str, Fit] = {}
     for name, asked in (requests if named else {"auto": request, **requests}).items():
         announce(f"Fitting {model.name} by {name}")
         try:
@@ -82,13 +83,15 @@ def compare(
     return result
 
 
-def _applicable(model: Model, request: Request) -> list[str]:
+def _applicable(model: Model, dataset: Dataset, request: Request) -> list[str]:
     if request.prior is not None:
         return ["mle", *_WITH_PRIOR]
     if request.tau is not None:
         return ["mle", *(name for name, method in METHODS.items() if method.takes_tau)]
     unfit = {*_WITH_PRIOR, *["median"] * (not model.spec.is_likelihood)}
-    return [name for name in METHODS if name not in unfit]
+    # Where the geometry is summed over rows at every node, a measure can take minutes.
+    is_slow = prepare(model, dataset).kernel.description.by_rows
+    return [k for k, method in METHODS.items() if k not in unfit and not (is_slow and method.tau)]
 
 
 def _requests(request: Request, methods: list[str]) -> list[Request]:

@@ -36,6 +36,7 @@ class Tuning:
     method
         auto, mle, cox_snell, firth, median, map, jeffreys, posterior, diffusion, frechet.
         Repeatable; by default all that apply.
+        With covariates, censoring or truncation, the last three run only if named.
     tau
         The temperature of diffusion and frechet; by default 1.
     prior

@@ -11,7 +11,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from symgeo.build.compiler import SUFFIX, compile_module
+from symgeo.build.compiler import BUILDING, SUFFIX, compile_module
 from symgeo.build.modules import source_of
 from symgeo.cli.options import UNCHANGED, Changes, ModelName, load_model
 from symgeo.cli.terminal import progress, show
@@ -50,7 +50,7 @@ def generate(
     with progress(f"Building {name}"):
         text = source_of(chosen.spec).read_bytes()
         output.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=output, prefix=".building-") as scratch:
+        with tempfile.TemporaryDirectory(dir=output, prefix=BUILDING) as scratch:
             draft = Path(scratch, source.name)
             draft.write_bytes(text)
             compile_module(draft, output, portable)

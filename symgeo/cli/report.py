@@ -19,7 +19,7 @@ def show_text(comparison: Comparison, questions: Questions, source: str) -> None
     sections = [(name, "params") for name in fit.params]
     sections += [(target, "estimates") for target in questions.targets]
     labels = [answer.fit.method for answer in comparison.answers.values()]
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for name, kind in sections:
         entries = [getattr(answer, kind).get(name) for answer in comparison.answers.values()]
         columns = [_cells(entry, questions.level) for entry in entries]

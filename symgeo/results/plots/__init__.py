@@ -15,7 +15,7 @@ Kind = Literal["fit", "probability", "return_level", "measure", "trace", "field"
 
 
 def plot(fit: Fit, kind: Kind, ax: Any, **options: Any) -> Any:
-    matplotlib = require("matplotlib", "plot")
+    require("matplotlib", "plot")
     from symgeo.results.plots import observed, quantiles, space
 
     painters: dict[str, Any] = {
@@ -34,5 +34,4 @@ def plot(fit: Fit, kind: Kind, ax: Any, **options: Any) -> Any:
             f"The plot {kind!r} has no option {min(unknown)!r}. "
             f"It takes {', '.join(known) or 'none'}."
         )
-    with matplotlib.rc_context({"text.parse_math": False}):  # a name may hold a dollar sign
-        return painters[kind](fit, ax, **options)
+    return painters[kind](fit, ax, **options)

@@ -20,8 +20,9 @@ def new_axes(rows: int = 1) -> Any:
 
 
 def framed(ax: Any, fit: Fit, x: str, y: str) -> Any:
+    """Users' names are never read as TeX."""
     ax = new_axes() if ax is None else ax
-    ax.set_title(f"{fit.model.spec.name} by {fit.method}, n = {fit.n:g}")
+    ax.set_title(f"{fit.model.spec.name} by {fit.method}, n = {fit.n:g}", parse_math=False)
     ax.set_xlabel(x, parse_math=False)
     ax.set_ylabel(y, parse_math=False)
     return ax

@@ -1,7 +1,8 @@
-"""Quantiles against probability. Curves and bands are those of `fit.quantile`, point by point."""
+"""Quantiles against probability. Curves are `fit.quantile`, and bands its profile intervals."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from scipy.special import ndtr, ndtri
 from symgeo.errors import ArgumentError, FitError
 from symgeo.numerics.arrays import Array
 from symgeo.results.estimate import checked_level
-from symgeo.results.exports import entry_of
 from symgeo.results.plots.axes import DATA, FITTED, framed, logarithmic
 from symgeo.results.plots.sample import Sample
 from symgeo.runtime.domain import positive
@@ -18,7 +18,7 @@ from symgeo.runtime.domain import positive
 if TYPE_CHECKING:
     from symgeo.results.fit import Fit
 
-_POINTS = 21
+_POINTS = 15
 _TICKS = np.array([1e-4, 1e-3, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 0.999, 0.9999])
 
 
@@ -49,7 +49,8 @@ def return_level(
     fit: Fit, ax: Any, level: float = 0.95, per_period: float = 1, at: Any = None
 ) -> Any:
     sample, rate = _continuous(fit), positive(per_period, "per_period")
-    counts = 1 + np.geomspace(0.05, max(10 * fit.n, 100), _POINTS)
+    seen = sample.weights[~sample.is_right_censored].sum()
+    counts = 1 + np.geomspace(0.05, max(10 * seen, 100), _POINTS)
     curve, low, high = _curve(fit, 1 - 1 / counts, checked_level(level), at)
     ax = framed(ax, fit, "return period", sample.name)
     ax.fill_between(counts / rate, low, high, color=FITTED, alpha=0.2, lw=0, label=_band(level))
@@ -75,11 +76,10 @@ def _curve(fit: Fit, shares: Array, level: float, at: Any = None) -> Array:
     """The estimates, then the two ends. There is a gap where the method has none."""
     points = np.full((len(shares), 3), np.nan)
     for point, share in zip(points, shares):
-        try:
-            entry = entry_of(fit.quantile(share, at), level)
-        except FitError:
-            continue
-        point[:] = entry.value, entry.lower, entry.upper
+        with suppress(FitError):
+            estimate = fit.quantile(share, at)
+            point[0] = estimate.value
+            point[1:] = estimate.interval(level, kind="profile")  # far quicker than the measure's
     return points.T
 
 

@@ -58,7 +58,7 @@ def _margin(cloud: Measure, points: Array) -> tuple[list[Array], Array]:
     limits = [tuple(cloud.quantiles(values, np.array([5e-4, 0.998]))) for values in points]
     mass, edges = np.histogramdd(points.T, _BINS, limits, weights=cloud.weights)
     centres = [(edge[1:] + edge[:-1]) / 2 for edge in edges]
-    return centres, gaussian_filter(mass, 1.5) / _cell(centres)
+    return centres, gaussian_filter(mass, 1 + len(points) / 2) / _cell(centres)
 
 
 def _cell(centres: list[Array]) -> float:
@@ -85,7 +85,9 @@ def trace(fit: Fit, ax: Any, parameters: Names = None, steps: int = 10_000) -> A
 def field(fit: Fit, ax: Any, parameters: Names = None) -> Any:
     """V* (4.16) of the fit's method, or else of `diffusion`. Other parameters stay as fitted."""
     solution, problem, chosen = fit.solution, fit.problem, _chosen(fit, parameters, 2)
-    method = solution.method if solution.method.field == "star" else METHODS["diffusion"]
+    # Under the Fisher-Rao loss at tau = 1, the V* of a likelihood is zero.
+    has_own = solution.method.field == "star" and solution.method.loss != "fisher_rao"
+    method = solution.method if has_own else METHODS["diffusion"]
     form = solution.form if method is solution.method else problem.form(method)
     theta, se = problem.reported(solution.params.value), np.array(list(fit.se.values()))
     low, high = widened(theta, theta, problem.lower, problem.upper, 2.5 * se)
@@ -96,7 +98,7 @@ def field(fit: Fit, ax: Any, parameters: Names = None) -> Any:
     own = points if problem.basis is None else np.linalg.solve(problem.basis, points)
     arrows = problem.reported(form.evaluate(own, "field"))[chosen]
     ax = framed(ax, fit, *[*(problem.names[k] for k in chosen), "V*"][:2])
-    ax.set_title(f"V* of {fit.model.spec.name}, for {method.name} at τ = {method.tau:g}")
+    ax.title.set_text(f"V* of {fit.model.spec.name}, for {method.name} at τ = {method.tau:g}")
     if len(chosen) == 1:
         ax.plot(grid[0], arrows[0], color=FITTED)
         ax.axvline(theta[chosen[0]], color=MARKED, label=fit.method)
@@ -106,7 +108,7 @@ def field(fit: Fit, ax: Any, parameters: Names = None) -> Any:
         unit = arrows / np.where(size > 0, size, np.inf) / 4
         drawn = ax.quiver(
             *points[chosen], *unit, size / problem.information,
-            angles="xy", scale_units="xy", scale=1, pivot="middle",
+            angles="xy", scale_units="xy", scale=1, pivot="middle", norm="log" if size.all() else None,
         )  # fmt: skip
         ax.figure.colorbar(drawn, ax=ax, label="length of V*/n, in standard errors")
         ax.plot(*theta[chosen], "o", color=MARKED, label=fit.method)
