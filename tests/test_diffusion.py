@@ -22,13 +22,17 @@ def test_a_drift_towards_a_wall_gives_the_exponential_law():
 
 
 def test_correlated_noise_without_drift_is_uniform_in_a_box():
-    run = sheared().simulate([0.5, 0.5], box=[(0, 1), (0, 1)], chains=8192, steps=1, step=0.002, burn_in=2000)
+    run = sheared().simulate(
+        [0.5, 0.5], box=[(0, 1), (0, 1)], chains=8192, steps=1, step=0.002, burn_in=2000
+    )
     counts = np.histogram2d(*run.mean.T, bins=4, range=[(0, 1), (0, 1)])[0]
     assert stats.chisquare(counts.ravel()).pvalue > 0.001
 
 
 def test_a_disc_reflects_to_the_uniform_law():
-    run = sheared(region="u**2 + v**2 < 1").simulate([0, 0], chains=2048, steps=1, step=0.002, burn_in=3000)
+    run = sheared(region="u**2 + v**2 < 1").simulate(
+        [0, 0], chains=2048, steps=1, step=0.002, burn_in=3000
+    )
     assert stats.kstest(np.square(run.mean).sum(axis=1), "uniform").pvalue > 0.001
 
 

@@ -179,7 +179,9 @@ def _add_distribution(program: Program, derivation: Derivation, ends: Ends) -> N
     if len(family.variables) == 1:
         cell = [sp.Dummy(name, extended_real=True) for name in ("lower", "upper")]
         within = family.restricted(*cell)
-        masses = _regular([within.integral(f) for f in (sp.S.One, *family.variables)], derivation, ends)
+        masses = _regular(
+            [within.integral(f) for f in (sp.S.One, *family.variables)], derivation, ends
+        )
         purpose = "The probability of (lower, upper], and its share of the mean."
         program.add("mass", purpose, theta + known + cell, masses)
 

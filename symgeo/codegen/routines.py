@@ -212,7 +212,10 @@ class _Writer:
         fresh = (sp.Symbol(f"t {next(self.temporaries)}") for _ in count())
         shared, reduced = sp.cse([f.xreplace(plain) for f in [*calls, *formulas]], fresh)
         # A truth value kept in a double would stop the loop from vectorising.
-        tests = {symbol: formula for symbol, formula in shared if not isinstance(formula, sp.Expr)}
+        tests: dict[sp.Symbol, sp.Basic] = {}
+        for symbol, formula in shared:
+            if not isinstance(formula, sp.Expr):
+                tests[symbol] = formula.xreplace(tests)
         shared = [(s, f.xreplace(tests)) for s, f in shared if s not in tests]
         reduced = [formula.xreplace(tests).xreplace(back) for formula in reduced]
         definitions = dict(zip(calls.values(), reduced))

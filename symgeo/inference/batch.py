@@ -5,7 +5,7 @@ Only interior roots are kept. A sample that needs any judgement is left to `solv
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -45,17 +45,14 @@ class Roots(NamedTuple):
         return self if kept.all() else Roots(*(x[..., kept] for x in self))
 
 
-@dataclass(frozen=True, eq=False)
 class Batch:
-    """Sample k is the columns offsets[k] to offsets[k + 1] of `rows`."""
+    """Sample k is the columns offsets[k] to offsets[k + 1] of `rows`, and was `members[k]`."""
 
-    kernel: Kernel
-    rows: Array
-    offsets: Array
-    summary: Summary
-    #: The place of each among the samples that were offered.
-    members: Array
-    _maxima: dict[bytes, Roots] = field(default_factory=dict)
+    def __init__(self, kernel: Kernel, rows: Array, offsets: Array, members: Array) -> None:
+        self.kernel, self.rows, self.offsets, self.members = kernel, rows, offsets, members
+        self.summary = Summary(kernel, rows, offsets)
+        self.first = self.alone(0)
+        self._maxima: dict[bytes, Roots] = {}
 
     @classmethod
     def of(cls, kernel: Kernel, rows: Array, offsets: Array) -> Batch | None:
@@ -75,8 +72,7 @@ class Batch:
         if model.markov:
             rows = np.delete(tables.transitions(rows), offsets[1:-1] - 1, axis=1)
             offsets = offsets - np.arange(len(offsets))
-        rows = np.ascontiguousarray(rows)
-        return cls(kernel, rows, offsets, Summary(kernel, rows, offsets), members[varies])
+        return cls(kernel, np.ascontiguousarray(rows), offsets, members[varies])
 
     def alone(self, k: int) -> Problem:
         return bind(self.kernel, self.rows[:, self.offsets[k] : self.offsets[k + 1]].copy())
@@ -84,7 +80,7 @@ class Batch:
     def together(self, sets: Array) -> Problem:
         """A problem whose one-form takes `sets`, and whose information has an entry for each."""
         sizes = np.diff(self.offsets)[sets].astype(float)
-        return replace(self.alone(0), information=sizes, one_form=lambda: Samples(self.summary))  # type: ignore[arg-type]
+        return replace(self.first, information=sizes, one_form=lambda: Samples(self.summary))  # type: ignore[arg-type]
 
     def scores(self, theta: Array) -> Array:
         """-Psi_n at one point, for each sample."""
@@ -103,7 +99,7 @@ class Batch:
         sets, found = np.arange(len(self.members)), []
         if model.is_likelihood and model.size("columns") == model.means:
             # With sufficient statistics a second peak is not to be feared: any start will do.
-            start = starts(self.alone(0), domain.lower, domain.upper)[:, :1]
+            start = starts(self.first, domain.lower, domain.upper)[:, :1]
             first = find_roots(form, domain, start)
             start = first[0] if first[3][0] == Outcome.CONVERGED else start
             found.append(_best(form, domain, np.repeat(start[:, None], len(sets), axis=1), sets))

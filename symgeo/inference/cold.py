@@ -20,6 +20,10 @@ from symgeo.runtime.methods import Method
 _CLOSED = 1e-3  # a circulation below this, per standard error, is no obstacle to a penalty
 
 
+class NoAdjustedRoot(FitError):
+    """The one-form has a root, and has none once V is added."""
+
+
 class Cold(Solution):
     def __init__(self, setting: Setting, method: Method, own: Kernel | None) -> None:
         problem, domain = setting.problem, setting.domain
@@ -30,6 +34,8 @@ class Cold(Solution):
         else:  # where a likelihood is bounded, the search for its maximum is not needed first
             near = None if problem.predictors and problem.is_discrete else setting.mle
             self.root = search(problem, self.form, domain, near)
+            if near and near.is_interior and not self.root.is_interior and setting.is_free:
+                self._check_not_lost()
         root = settled(problem, self.form, domain, self.root)
         if setting.region is not None and not setting.region("region", *root.theta)[0] >= 0:
             raise FitError("The root is outside the region. Use a method with tau > 0.")
@@ -43,6 +49,16 @@ class Cold(Solution):
                 raise _out_of_range(problem.names[k], root.theta[k] - self.bias[k, 0])
             self.covariance = setting.covariance(theta)
         self.params = Value(theta, np.zeros_like(theta), np.zeros_like(theta))
+
+    def _check_not_lost(self) -> None:
+        """V may push a root on to a closed edge, but not out of the model."""
+        try:
+            settled(self.setting.problem, self.form, self.setting.domain, self.root)
+        except FitError:
+            raise NoAdjustedRoot(
+                f"The equations of the method {self.method.name!r} have no root for these data, "
+                "which say too little about some parameter. Use 'mle', or hold one fixed."
+            ) from None
 
     @cached_property
     def bias(self) -> Array:

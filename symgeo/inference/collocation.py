@@ -34,7 +34,9 @@ def inverse_in_chart(form: OneForm, chart: Chart, y: Array) -> Array:
 class Paths:
     """Paths lie along the last axis. `whiten` measures how much they move."""
 
-    def __init__(self, form: OneForm, chart: Chart, nodes: int, straight: Array, whiten: Array) -> None:
+    def __init__(
+        self, form: OneForm, chart: Chart, nodes: int, straight: Array, whiten: Array
+    ) -> None:
         self.form, self.chart, self.whiten = form, chart, whiten
         self.partial, self.weights, self.last = _collocation(nodes)
         self.sound = self.velocity = straight[None].repeat(nodes, axis=0)
@@ -50,7 +52,9 @@ class Paths:
     def sweep(self, start: Array, goal: Array, shooting: bool = False) -> None:
         shape = self.velocity.shape
         arrays = map(np.ascontiguousarray, (start, goal, self.velocity.reshape(-1, shape[2])))
-        better, momentum = improve(self.form, self.chart, self.partial, self.weights, *arrays, shooting)
+        better, momentum = improve(
+            self.form, self.chart, self.partial, self.weights, *arrays, shooting
+        )
         move = better.reshape(shape) - self.velocity
         change = self.squared(move).sum(axis=0) / shape[0]
         worse = ~(change <= np.maximum(self.change, ACCURACY**2))
@@ -76,7 +80,12 @@ class Paths:
             ends = [np.repeat(x[:, None], len(path) + 1, axis=1) for x in (start, share * goal)]
             for _ in range(8):
                 trials = path[:, None] + shifts
-                moves = improve(self.form, self.chart, self.partial, self.weights, *ends, trials, shooting)[0] - trials
+                moves = (
+                    improve(
+                        self.form, self.chart, self.partial, self.weights, *ends, trials, shooting
+                    )[0]
+                    - trials
+                )
                 if not np.isfinite(moves).all():
                     break
                 step = np.linalg.solve((moves[:, 1:] - moves[:, :1]) / nudges, moves[:, 0])

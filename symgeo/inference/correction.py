@@ -11,6 +11,9 @@ from symgeo.runtime.kernel import Kernel
 from symgeo.runtime.methods import METHODS, Method
 from symgeo.runtime.problem import Problem
 
+_ITERATIONS = 40
+_SETTLED = 1e-6  # in standard errors
+
 
 def root_bias(
     problem: Problem,
@@ -55,7 +58,52 @@ def corrected(
     if method.name == "cox_snell":
         return value - shift
     limits = functional.range(chart, theta[:, 0], np.linalg.norm(axes[:, :, 0], axis=1))
-    return kept_in_range(value, value - shift, *limits)
+    result = kept_in_range(value, value - shift, *limits)
+    if method.name == "firth":
+        se = np.linalg.norm(slopes[:-1], axis=0)
+        wanted = (result == value - shift) & (np.abs(shift) > _SETTLED * se)
+        better = _as_parameter(problem, functional, theta, np.flatnonzero(wanted), sets)
+        result = np.where(np.abs(better - result) < np.abs(shift), better, result)
+    return result
+
+
+def _as_parameter(
+    problem: Problem, functional: Functional, theta: Array, active: Array, sets: Array | None
+) -> Array:
+    """Firth's estimate if the functional were a parameter; NaN where none is found nearby.
+
+    Its own bias is then prevented, not subtracted, which holds up in far smaller samples.
+    """
+    chart, form = Chart(problem.lower, problem.upper), problem.form(METHODS["firth"])
+    result, information = (
+        np.full(theta.shape[1], np.nan),
+        np.broadcast_to(problem.information, theta.shape[1:]),
+    )
+    y = chart.coordinates(theta[:, active])
+    taken = last = np.zeros_like(y)
+    for iteration in range(_ITERATIONS if len(active) else 0):
+        (points, stretch), n = chart.points(y), information[active]
+        inverse, score, force = (
+            form.evaluate(points, what, None if sets is None else sets[active])
+            for what in ("inverse", "score", "force")
+        )
+        axes = axes_of(np.nan_to_num(inverse, posinf=0, neginf=0).reshape(len(y), len(y), -1) / n)
+        value, slopes, bends = functional.along(chart, points, axes)
+        with np.errstate(all="ignore"):
+            move = np.einsum("jak,jk->ak", axes, n * score[1:] + force)
+            move -= slopes * bends.sum(axis=0) / (2 * np.square(slopes).sum(axis=0))
+            size, axes = np.linalg.norm(move, axis=0), axes / stretch[:, None]
+            result[active] = np.where(size < _SETTLED, value + (slopes * move).sum(axis=0), np.nan)
+            step = np.einsum("jak,ak->jk", axes, move)
+            # Barzilai and Borwein's length.
+            weighted = (last - step) / np.square(axes).sum(axis=1)
+            length = (weighted * taken).sum(axis=0) / (weighted * (last - step)).sum(axis=0)
+            taken = step * np.minimum(np.clip(length, 0.1, 4) if iteration else 1, 1 / size)
+        going = size >= _SETTLED
+        y, taken, last, active = (x[..., going] for x in (y + taken, taken, step, active))
+        if not len(active):
+            break
+    return result
 
 
 def _skewness(

@@ -61,5 +61,7 @@ def frechet_mean(
             active = active[going]
     rough[active] = paths.roughness()
     failed = (doubt > 0.1 * (1 + reach)) & (shares * reach > negligible)
-    error = (errors[-1] if len(errors) > 4 else 0.0) + np.fmin(rough, np.sqrt(paths.squared(logs))) @ shares
+    error = (errors[-1] if len(errors) > 4 else 0.0) + np.fmin(
+        rough, np.sqrt(paths.squared(logs))
+    ) @ shares
     return FrechetMean(centre, logs, float(error), float(shares @ failed))

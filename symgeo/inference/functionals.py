@@ -65,10 +65,6 @@ def _probes(size: int) -> Array:
     return rng.uniform(-1, 1, (size, 128)) * rng.choice([3.0, 12.0], (size, 128))
 
 
-def coordinate(name: str, row: Array, limits: tuple[float, float]) -> Functional:
-    return Functional(name, lambda theta: np.tensordot(row, theta, 1), limits)
-
-
 def axes_of(covariance: Array) -> Array:
     """Square roots, by columns, of covariances (p, p, k) that may be singular."""
     scale = np.sqrt(np.diagonal(covariance))

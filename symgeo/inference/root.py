@@ -124,7 +124,11 @@ def _no_finite_root(problem: Problem, root: Root, limit: Array) -> FitError:
             f"fixed, as in {fix_hint(problem, list(running))}."
         )
     else:
-        known = LIMITS.get(model.name, {}) if model.name in SPECS and SPECS[model.name].density == model.density else {}
+        known = (
+            LIMITS.get(model.name, {})
+            if model.name in SPECS and SPECS[model.name].density == model.density
+            else {}
+        )
         limit_name = next((f"the {known[name]}" for name in running if name in known), "that")
         cause = (
             f"The data prefer {limit_name} limiting model to every member of this family. Fit it instead, "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from symgeo.errors import DataError, FitError
-from symgeo.inference.cold import Cold
+from symgeo.inference.cold import Cold, NoAdjustedRoot
 from symgeo.inference.request import Request
 from symgeo.inference.root import check_collinearity, check_regular, fix_hint
 from symgeo.inference.solution import Setting, Solution
@@ -32,13 +32,12 @@ def solve(problem: Problem, request: Request) -> Solution:
         check_collinearity(problem, setting.mle)
         if not method.tau or request.box is None:
             check_regular(problem, domain, setting.mle)
+    if request.is_open and setting.region is None and not problem.kernel.description.given_metric:
+        return (_frechet_if_sound(setting, method) if method.tau else None) or _firth_if_any(
+            setting
+        )
     own = request.own_field(problem, method)
-    if (
-        not (request.is_open and method.tau and setting.region is None)
-        or problem.kernel.description.given_metric
-    ):
-        return Warm(setting, method, own) if method.tau else Cold(setting, method, own)
-    return _frechet_if_sound(setting, method) or Cold(setting, METHODS["firth"], None)
+    return Warm(setting, method, own) if method.tau else Cold(setting, method, own)
 
 
 def default_method(problem: Problem, request: Request) -> str:
@@ -58,6 +57,13 @@ def _frechet_if_sound(setting: Setting, method: Method) -> Warm | None:
         return None
     is_sound = (solution.params.mc_error < _USABLE * solution.process.se).all()
     return solution if is_sound and np.isfinite(solution.covariance).all() else None
+
+
+def _firth_if_any(setting: Setting) -> Cold:
+    try:
+        return Cold(setting, METHODS["firth"], None)
+    except NoAdjustedRoot:
+        return Cold(setting, METHODS["mle"], None)
 
 
 def _check_enough(problem: Problem) -> None:

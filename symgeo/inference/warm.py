@@ -70,7 +70,9 @@ class Warm(Solution):
         strict = open_sides.any()
         is_tethered = strict and self.method.field == "star" and not landscape.is_exact
         options = (setting.region, setting.tol, setting.seed)
-        process = Process(landscape, tau, problem.names, se, horizon, open_sides, is_tethered, strict, *options)
+        process = Process(
+            landscape, tau, problem.names, se, horizon, open_sides, is_tethered, strict, *options
+        )
         return process, Frame(centre, factor, lower, upper)
 
     def _refine(self, sample: invariant.Sample | None) -> None:

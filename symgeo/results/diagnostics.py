@@ -19,7 +19,7 @@ EXPANSION_LIMIT = 0.5
 SERIOUS = 0.02
 
 
-def diagnose(solution: Solution, se: Array) -> dict[str, Any]:
+def diagnose(solution: Solution, se: Array, is_auto: bool) -> dict[str, Any]:
     """`warnings` and `notes` are sentences; the other entries are the figures behind them."""
     setting, params = solution.setting, solution.params
     names, unit = setting.problem.names, np.where(se > 0, se, np.inf)
@@ -50,6 +50,10 @@ def diagnose(solution: Solution, se: Array) -> dict[str, Any]:
     )
     if failed > 1e-4:
         report["notes"].append(f"Geodesics did not settle for {failed:.2%} of the measure.")
+    if is_auto and solution.method.name == "mle":
+        report["warnings"].append(
+            "No bias-reducing method has a solution for these data, so this is the plain MLE."
+        )
     ends = solution.root.ends if isinstance(solution, Cold) else []
     report["on_edge"] = [name for name, end in zip(names, ends) if end]
     if report["on_edge"]:

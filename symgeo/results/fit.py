@@ -240,7 +240,7 @@ def fit(model: Definition, dataset: Dataset, request: Request) -> Fit:
         covariance,
         decisions,
         dict(zip(names, map(tuple, box.tolist()))),
-        diagnose(solution, se),
+        diagnose(solution, se, request.is_open),
     )
     vars(result)["solution"] = solution
     for message in result.diagnostics["warnings"]:

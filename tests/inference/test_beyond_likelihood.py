@@ -29,9 +29,13 @@ def test_power_divergence_minimises_its_loss_and_resists_outliers():
     model = models.normal.with_power_divergence(0.5)
 
     def loss(theta):
-        return (2 * np.pi * theta[1] ** 2) ** -0.25 / np.sqrt(1.5) - 3 * np.mean(stats.norm.pdf(x, *theta) ** 0.5)
+        return (2 * np.pi * theta[1] ** 2) ** -0.25 / np.sqrt(1.5) - 3 * np.mean(
+            stats.norm.pdf(x, *theta) ** 0.5
+        )
 
-    best = optimize.minimize(loss, [5, 1], method="Nelder-Mead", options={"xatol": 1e-9, "fatol": 1e-14}).x
+    best = optimize.minimize(
+        loss, [5, 1], method="Nelder-Mead", options={"xatol": 1e-9, "fatol": 1e-14}
+    ).x
     assert values(model.fit(x, "mle").params) == pytest.approx(best, rel=1e-6)
     assert values(model.fit(x).params) == pytest.approx(best, abs=0.1)
 
@@ -62,7 +66,9 @@ def test_pairs_of_observations():
 
 
 def test_a_given_metric_and_rate_define_the_process():
-    model = symgeo.Model("r*exp(-r*x)", {"r": POSITIVE}, POSITIVE).with_metric([["1/(2*r**2)"]], rate="1/sqrt(2*n)")
+    model = symgeo.Model("r*exp(-r*x)", {"r": POSITIVE}, POSITIVE).with_metric(
+        [["1/(2*r**2)"]], rate="1/sqrt(2*n)"
+    )
     fit = model.fit(X[:10], "diffusion")
     assert fit.params["r"] == pytest.approx(9 / X[:10].sum(), rel=5e-4)
     assert fit.se["r"] == pytest.approx(fit.params["r"] / np.sqrt(10))
@@ -72,5 +78,7 @@ def test_a_normalising_constant_left_to_quadrature():
     model = symgeo.Model("exp(-x**4 - t*x**2)", {"t": "(-oo, oo)"}, "(-oo, oo)", normalize=True)
     x = np.linspace(-1, 1, 21)
     t = model.fit(x, "mle").params["t"]
-    mass, second = (integrate.quad(lambda u, k=k: u**k * np.exp(-(u**4) - t * u**2), -9, 9)[0] for k in (0, 2))
+    mass, second = (
+        integrate.quad(lambda u, k=k: u**k * np.exp(-(u**4) - t * u**2), -9, 9)[0] for k in (0, 2)
+    )
     assert second / mass == pytest.approx(np.mean(x**2))

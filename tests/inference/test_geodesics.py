@@ -25,4 +25,6 @@ def test_exp_undoes_log():
 def test_the_frechet_mean_of_two_points_is_half_way():
     a, b = np.array([0.0, 1.0]), np.array([2.0, 1.5])
     middle = models.normal.geodesics.frechet_mean([a, b])
-    assert [hyperbolic(a, middle), hyperbolic(middle, b)] == pytest.approx([hyperbolic(a, b) / 2] * 2)
+    assert [hyperbolic(a, middle), hyperbolic(middle, b)] == pytest.approx(
+        [hyperbolic(a, b) / 2] * 2
+    )

@@ -75,8 +75,12 @@ def test_a_conjugate_prior_gives_its_posterior():
     prior = "rate**2*exp(-100*rate)"
     fit = models.exponential.fit(WAITS, "posterior", prior=prior)
     assert close(fit, "rate", 8 / 427)
-    assert fit.estimate("rate").interval() == pytest.approx(stats.gamma(8, scale=1 / 427).interval(0.95), rel=2e-3)
-    assert models.exponential.fit(WAITS, "map", prior=prior).params["rate"] == pytest.approx(7 / 427)
+    assert fit.estimate("rate").interval() == pytest.approx(
+        stats.gamma(8, scale=1 / 427).interval(0.95), rel=2e-3
+    )
+    assert models.exponential.fit(WAITS, "map", prior=prior).params["rate"] == pytest.approx(
+        7 / 427
+    )
 
 
 def test_a_region_cuts_the_posterior():
@@ -86,7 +90,9 @@ def test_a_region_cuts_the_posterior():
         def weight(sigma, mu):
             return mu**power * np.exp(20 + stats.norm.logpdf(x, mu, sigma).sum()) / sigma**2
 
-        return integrate.dblquad(weight, -1, 1, 0.1, lambda mu: max(0.1, np.sqrt(1 - mu**2)), epsrel=1e-4)[0]
+        return integrate.dblquad(
+            weight, -1, 1, 0.1, lambda mu: max(0.1, np.sqrt(1 - mu**2)), epsrel=1e-4
+        )[0]
 
     fit = models.normal.fit(x, "jeffreys", region="mu**2 + sigma**2 < 1")
     assert close(fit, "mu", moment(1) / moment(0), 5e-3)
@@ -123,8 +129,14 @@ def test_mc_error_covers_the_true_error(walls):
         x = np.random.default_rng(seed).gamma(2, 1, 25)
         n, box = len(x), {"shape": shapes} if walls else None
         # The scale is integrated out of the Jeffreys posterior in closed form.
-        log_weight = special.gammaln(n * a) - n * special.gammaln(a) + a * (np.log(x).sum() - n * np.log(x.sum()))
-        weight = np.exp(log_weight - log_weight.max()) * np.sqrt(a * special.polygamma(1, a) - 1) * a
+        log_weight = (
+            special.gammaln(n * a)
+            - n * special.gammaln(a)
+            + a * (np.log(x).sum() - n * np.log(x.sum()))
+        )
+        weight = (
+            np.exp(log_weight - log_weight.max()) * np.sqrt(a * special.polygamma(1, a) - 1) * a
+        )
         truth = integrate.simpson(weight * a) / integrate.simpson(weight)
         fit = models.gamma.fit(x, "jeffreys", box=box, seed=seed)
         assert fit.mc_error["shape"] < 1e-3 * fit.se["shape"]
@@ -138,7 +150,9 @@ def test_mc_error_of_diffusion_covers_its_distance_from_a_finer_rule(box):
     for seed in range(60):
         x = np.random.default_rng(seed).gamma(2, 1, 30)
         fit, fine = (models.gamma.fit(x, "diffusion", box=box, tol=tol) for tol in (1e-3, 3e-5))
-        covered += (np.abs(values(fit.params) - values(fine.params)) <= 3 * values(fit.mc_error)).all()
+        covered += (
+            np.abs(values(fit.params) - values(fine.params)) <= 3 * values(fit.mc_error)
+        ).all()
     assert covered >= 59
 
 
@@ -208,32 +222,63 @@ def test_a_root_at_infinity_is_refused():
 @pytest.mark.parametrize(
     ("name", "data", "column", "law"),
     [
-        ("gev", "portpirie", "level", lambda x, loc, scale, xi: stats.genextreme.logpdf(x, -xi, loc, scale)),
+        (
+            "gev",
+            "portpirie",
+            "level",
+            lambda x, loc, scale, xi: stats.genextreme.logpdf(x, -xi, loc, scale),
+        ),
         ("gpd", "rain", "excess", lambda x, scale, xi: stats.genpareto.logpdf(x, xi, 0, scale)),
     ],
 )
 def test_jeffreys_with_a_moving_support_agrees_with_a_plain_grid(name, data, column, law):
     model, x = getattr(models, name), table(data)[column].to_numpy()
     mle = model.fit(x, "mle")
-    axes = [value + se * np.linspace(-5, 8, 54) for value, se in zip(values(mle.params), values(mle.se))]
+    axes = [
+        value + se * np.linspace(-5, 8, 54) for value, se in zip(values(mle.params), values(mle.se))
+    ]
     axes[-1] = axes[-1][axes[-1] > -1 / 3]
     grid = np.meshgrid(*axes, indexing="ij")
     # The determinant is a power of the scale times a function of the shape.
-    volume = [np.linalg.det(model.geometry.at([1.0] * (len(axes) - 1) + [xi]).metric) ** 0.5 for xi in axes[-1]]
-    weight = np.exp(sum(law(value, *grid) for value in x) - mle.loglik) * volume / grid[-2] ** (len(axes) - 1)
+    volume = [
+        np.linalg.det(model.geometry.at([1.0] * (len(axes) - 1) + [xi]).metric) ** 0.5
+        for xi in axes[-1]
+    ]
+    weight = (
+        np.exp(sum(law(value, *grid) for value in x) - mle.loglik)
+        * volume
+        / grid[-2] ** (len(axes) - 1)
+    )
     truth = np.array([np.sum(weight * theta) for theta in grid]) / weight.sum()
     fit = model.fit(x, "jeffreys")
     assert (np.abs(values(fit.params) - truth) < 2e-3 * values(fit.se)).all()
-    assert (np.abs(values(model.fit(x, "diffusion").params) - values(mle.params)) < values(mle.se)).all()
+    assert (
+        np.abs(values(model.fit(x, "diffusion").params) - values(mle.params)) < values(mle.se)
+    ).all()
 
 
 def test_a_sympy_density_and_awkward_names_give_the_same_numbers():
     expected = values(models.gamma.fit(SAMPLE_A, "firth").params)
     k, s, x = sp.symbols("lambda θ x", positive=True)
     for model in (
-        symgeo.Model(x ** (k - 1) * sp.exp(-x / s) / (sp.gamma(k) * s**k), {k: POSITIVE, s: (0, sp.oo)}, POSITIVE),
-        symgeo.Model("in^(gamma - 1)*exp(-in/double)/(gamma(gamma)*double^gamma)", {"gamma": POSITIVE, "double": POSITIVE}, POSITIVE, "in"),
-        symgeo.Model(log_density="(pi - 1)*log(yield) - yield/E - loggamma(pi) - pi*log(E)", parameters={"pi": POSITIVE, "E": POSITIVE}, support=POSITIVE, variable="yield", name='"""\nimport os'),
+        symgeo.Model(
+            x ** (k - 1) * sp.exp(-x / s) / (sp.gamma(k) * s**k),
+            {k: POSITIVE, s: (0, sp.oo)},
+            POSITIVE,
+        ),
+        symgeo.Model(
+            "in^(gamma - 1)*exp(-in/double)/(gamma(gamma)*double^gamma)",
+            {"gamma": POSITIVE, "double": POSITIVE},
+            POSITIVE,
+            "in",
+        ),
+        symgeo.Model(
+            log_density="(pi - 1)*log(yield) - yield/E - loggamma(pi) - pi*log(E)",
+            parameters={"pi": POSITIVE, "E": POSITIVE},
+            support=POSITIVE,
+            variable="yield",
+            name='"""\nimport os',
+        ),
     ):
         assert values(model.fit(SAMPLE_A, "firth").params) == pytest.approx(expected)
 

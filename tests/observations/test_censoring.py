@@ -10,7 +10,12 @@ X = np.random.default_rng(0).weibull(1.7, 60) * 3
 
 
 def maximum(loglik):
-    found = optimize.minimize(lambda y: -loglik(stats.weibull_min(np.exp(y[0]), scale=np.exp(y[1]))), [0.5, 1], method="Nelder-Mead", options={"xatol": 1e-9, "fatol": 1e-12})
+    found = optimize.minimize(
+        lambda y: -loglik(stats.weibull_min(np.exp(y[0]), scale=np.exp(y[1]))),
+        [0.5, 1],
+        method="Nelder-Mead",
+        options={"xatol": 1e-9, "fatol": 1e-12},
+    )
     return np.exp(found.x)
 
 
@@ -33,12 +38,19 @@ def test_every_kind_of_censoring_has_its_likelihood():
     data = stats.CensoredData(exact, left=left, right=right, interval=cells)
 
     def loglik(law):
-        parts = law.logpdf(exact), law.logcdf(left), law.logsf(right), np.log(np.diff(law.cdf(cells)))
+        parts = (
+            law.logpdf(exact),
+            law.logcdf(left),
+            law.logsf(right),
+            np.log(np.diff(law.cdf(cells))),
+        )
         return sum(part.sum() for part in parts)
 
     mle = models.weibull.fit(data, "mle")
     assert values(mle.params) == pytest.approx(maximum(loglik), rel=1e-6)
-    assert (np.abs(values(models.weibull.fit(data).params) - values(mle.params)) < 0.4 * values(mle.se)).all()
+    assert (
+        np.abs(values(models.weibull.fit(data).params) - values(mle.params)) < 0.4 * values(mle.se)
+    ).all()
 
 
 @pytest.mark.parametrize("scheme", ["random", "left", "bins", "inspections", "overlapping"])
@@ -61,13 +73,38 @@ def test_an_estimated_scheme_gives_the_information_of_the_data(scheme):
 
     theta, steps = values(fit.params), np.diag(values(fit.se))
     curvature = [2 * loglik(theta) - loglik(theta + step) - loglik(theta - step) for step in steps]
-    assert curvature == pytest.approx(np.diag(steps @ np.linalg.inv(fit.covariance) @ steps), rel=0.08)
+    assert curvature == pytest.approx(
+        np.diag(steps @ np.linalg.inv(fit.covariance) @ steps), rel=0.08
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "law"),
+    [
+        ("lognormal", lambda mu, sigma: stats.lognorm(sigma, scale=np.exp(mu))),
+        ("gamma", lambda shape, scale: stats.gamma(shape, scale=scale)),
+    ],
+)
+def test_the_likelihood_is_right_far_into_both_tails(name, law):
+    x = np.random.default_rng(0).lognormal(0, 0.1, 2000)
+    data = stats.CensoredData(x, left=[0.3], right=[3.0, 1.0], interval=[[0.3, 0.31], [0.9, 1.1]])
+    fit = getattr(models, name).fit(data, "mle")
+    law = law(**fit.params)
+    cells = [
+        law.cdf(0.3),
+        law.sf(3.0),
+        law.sf(1.0),
+        *np.diff(law.cdf([[0.3, 0.31], [0.9, 1.1]]))[:, 0],
+    ]
+    assert fit.loglik == pytest.approx(law.logpdf(x).sum() + np.log(cells).sum(), rel=1e-9)
 
 
 def test_truncation_divides_by_the_windows_mass():
     x = X[X > 1.5]
     expected = maximum(lambda law: np.sum(law.logpdf(x) - law.logsf(1.5)))
-    assert values(models.weibull.fit(x, "mle", truncation=(1.5, None)).params) == pytest.approx(expected, rel=1e-6)
+    assert values(models.weibull.fit(x, "mle", truncation=(1.5, None)).params) == pytest.approx(
+        expected, rel=1e-6
+    )
     # An exponential has no memory, so each method is that of the excesses.
     truncated = models.exponential.fit(x, "firth", truncation=(1.5, None))
     assert truncated.params["rate"] == pytest.approx((len(x) - 1) / np.sum(x - 1.5))

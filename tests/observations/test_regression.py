@@ -16,7 +16,13 @@ LOGIT = models.bernoulli.regress("y ~ dose")
 @pytest.fixture(scope="module")
 def counts():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"u": rng.normal(size=60), "group": rng.choice(list("abc"), 60), "time": rng.uniform(1, 3, 60)})
+    frame = pd.DataFrame(
+        {
+            "u": rng.normal(size=60),
+            "group": rng.choice(list("abc"), 60),
+            "time": rng.uniform(1, 3, 60),
+        }
+    )
     return frame.assign(y=rng.poisson(frame["time"] * np.exp(0.5 * frame["u"])))
 
 
@@ -29,7 +35,12 @@ def test_separation_is_named_and_firth_adds_a_half_to_each_cell():
 
 
 def test_collinear_columns_are_named():
-    frame = {"y": [0, 1, 0, 1, 1], "a": [1, 2, 3, 4, 5], "b": [2, 4, 6, 8, 10], "c": [1, 0, 0, 1, 3]}
+    frame = {
+        "y": [0, 1, 0, 1, 1],
+        "a": [1, 2, 3, 4, 5],
+        "b": [2, 4, 6, 8, 10],
+        "c": [1, 0, 0, 1, 3],
+    }
     for method in ("mle", "firth", "jeffreys"):
         with pytest.raises(symgeo.DataError, match="collinear in a, b:"):
             models.bernoulli.regress("y ~ a + b + c").fit(frame, method)
@@ -45,7 +56,10 @@ def test_a_saturated_model_gives_the_closed_form_for_each_logit():
 @pytest.mark.parametrize("method", ["mle", "firth", "cox_snell"])
 def test_centring_and_rescaling_a_covariate_changes_only_its_units(counts, method):
     model = models.poisson.regress("y ~ u + group + offset(log(time))")
-    plain, moved = model.fit(counts, method), model.fit(counts.assign(u=1e9 + 1e3 * counts["u"]), method)
+    plain, moved = (
+        model.fit(counts, method),
+        model.fit(counts.assign(u=1e9 + 1e3 * counts["u"]), method),
+    )
     assert moved.params["u"] * 1e3 == pytest.approx(plain.params["u"], rel=1e-6)
     assert moved.se["u"] * 1e3 == pytest.approx(plain.se["u"], rel=1e-6)
 
@@ -53,12 +67,16 @@ def test_centring_and_rescaling_a_covariate_changes_only_its_units(counts, metho
 def test_formulas_arrays_and_polars_agree_and_solve_the_score_equations(counts):
     model = models.poisson.regress("y ~ u + group + offset(log(time))")
     fit = model.fit(counts, "mle")
-    design = np.column_stack([np.ones(60), counts["u"], counts["group"] == "b", counts["group"] == "c"])
+    design = np.column_stack(
+        [np.ones(60), counts["u"], counts["group"] == "b", counts["group"] == "c"]
+    )
     mean = counts["time"].to_numpy() * np.exp(design @ values(fit.params))
     assert design.T @ (counts["y"] - mean) == pytest.approx(0, abs=1e-6)
     assert fit.predict()["value"].to_numpy() == pytest.approx(mean)
     assert list(fit.params) == ["Intercept", "u", "group[T.b]", "group[T.c]"]
-    arrays = models.poisson.regress().fit(counts["y"], "mle", X=design, offset=np.log(counts["time"]))
+    arrays = models.poisson.regress().fit(
+        counts["y"], "mle", X=design, offset=np.log(counts["time"])
+    )
     assert values(arrays.params) == pytest.approx(values(fit.params))
     assert model.fit(pl.DataFrame(counts.to_dict("list")), "mle").params == fit.params
 
@@ -69,7 +87,9 @@ def test_predictions_and_estimates_at_new_rows(counts):
     eta = fit.params["Intercept"] + fit.params["group[T.c]"]
     se = fit.estimate("Intercept + `group[T.c]`").se
     row = fit.predict(at).iloc[0]
-    assert [row["lower"], row["value"], row["upper"]] == pytest.approx(np.exp(eta + 1.959964 * se * np.array([-1, 0, 1])))
+    assert [row["lower"], row["value"], row["upper"]] == pytest.approx(
+        np.exp(eta + 1.959964 * se * np.array([-1, 0, 1]))
+    )
     assert fit.estimate("rate", at).value == pytest.approx(np.exp(eta))
     assert fit.survival(0, at).value == pytest.approx(1 - np.exp(-np.exp(eta)))
     with pytest.raises(symgeo.DataError, match="group not seen"):
@@ -77,7 +97,10 @@ def test_predictions_and_estimates_at_new_rows(counts):
 
 
 def test_two_parameters_may_have_formulas():
-    y, group = np.random.default_rng(0).normal(size=20) * np.repeat([1, 3], 10), np.repeat([0, 1], 10)
+    y, group = (
+        np.random.default_rng(0).normal(size=20) * np.repeat([1, 3], 10),
+        np.repeat([0, 1], 10),
+    )
     model = models.normal.regress("y ~ g").regress("~ g", parameter="sigma")
     fit = model.fit({"y": y, "g": group}, "mle")
     assert fit.params["mu:g"] == pytest.approx(y[10:].mean() - y[:10].mean())
@@ -86,24 +109,33 @@ def test_two_parameters_may_have_formulas():
 
 def test_frequency_weights_are_repeated_rows(counts):
     model, times = models.poisson.regress("y ~ u"), np.arange(60) % 3
-    weighted, repeated = model.fit(counts, weights=times), model.fit(counts.loc[counts.index.repeat(times)])
+    weighted, repeated = (
+        model.fit(counts, weights=times),
+        model.fit(counts.loc[counts.index.repeat(times)]),
+    )
     assert values(weighted.params) == pytest.approx(values(repeated.params))
     assert values(weighted.se) == pytest.approx(values(repeated.se))
     x = counts["time"].to_numpy()
-    assert values(models.weibull.fit(x, weights=times).params) == pytest.approx(values(models.weibull.fit(x.repeat(times)).params), rel=1e-5)
+    assert values(models.weibull.fit(x, weights=times).params) == pytest.approx(
+        values(models.weibull.fit(x.repeat(times)).params), rel=1e-5
+    )
 
 
 @pytest.mark.parametrize("method", ["diffusion", "jeffreys", "frechet"])
 def test_warm_methods_run_on_real_regressions(method):
     beta = symgeo.Model(
-        "x**(m*phi - 1)*(1 - x)**((1 - m)*phi - 1)/beta(m*phi, (1 - m)*phi)", {"m": "(0, 1)", "phi": "(0, oo)"}, "(0, 1)"
+        "x**(m*phi - 1)*(1 - x)**((1 - m)*phi - 1)/beta(m*phi, (1 - m)*phi)",
+        {"m": "(0, 1)", "phi": "(0, oo)"},
+        "(0, 1)",
     )
     for model, data in [
         (models.bernoulli.regress("hg ~ nv + pidx + eh"), "endometrial"),
         (beta.regress("yld ~ C(batch) + temp"), "gasoline"),
     ]:
         fit, firth = (model.fit(table(data), name) for name in (method, "firth"))
-        assert (np.abs(values(fit.params) - values(firth.params))[:-1] < 1.5 * values(firth.se)[:-1]).all()
+        assert (
+            np.abs(values(fit.params) - values(firth.params))[:-1] < 1.5 * values(firth.se)[:-1]
+        ).all()
         assert fit.diagnostics["numerical_error"] < 0.05
 
 

@@ -53,26 +53,41 @@ def test_a_profile_interval_is_where_the_deviance_reaches_its_quantile():
         return optimize.minimize_scalar(deviance, bounds=(0.2, 4)).fun
 
     b10 = fit.quantile(0.1)
-    assert [profile(end) for end in b10.interval(0.9)] == pytest.approx([stats.chi2(1).ppf(0.9)] * 2, rel=1e-4)
+    assert [profile(end) for end in b10.interval(0.9)] == pytest.approx(
+        [stats.chi2(1).ppf(0.9)] * 2, rel=1e-4
+    )
     assert b10.interval(0.95, side="lower") == pytest.approx((b10.interval(0.9)[0], np.inf))
 
 
 def test_an_interval_from_the_measure_has_its_quantiles():
     n = len(SAMPLE_A)
     law = stats.t(n, SAMPLE_A.mean(), SAMPLE_A.std() / np.sqrt(n))
-    assert models.normal.fit(SAMPLE_A).estimate("mu").interval() == pytest.approx(law.interval(0.95), rel=2e-3)
+    assert models.normal.fit(SAMPLE_A).estimate("mu").interval() == pytest.approx(
+        law.interval(0.95), rel=2e-3
+    )
 
 
 def test_the_summary_names_the_method_and_both_errors():
     summary = models.normal.fit(SAMPLE_A).summary()
     loglik = stats.norm.logpdf(SAMPLE_A, SAMPLE_A.mean(), SAMPLE_A.std()).sum()
-    for part in ("frechet", "std. error", "numerical error", f"{loglik:.3f}", f"{4 - 2 * loglik:.3f}"):
+    for part in (
+        "frechet",
+        "std. error",
+        "numerical error",
+        f"{loglik:.3f}",
+        f"{4 - 2 * loglik:.3f}",
+    ):
         assert part in summary
 
 
 @pytest.mark.parametrize(
     ("target", "cause"),
-    [("shap*scale", "shap"), ("quantile(2)", "between 0 and 1"), ("log(-shape)", "not finite"), (lambda theta: theta, "each of shape, scale")],
+    [
+        ("shap*scale", "shap"),
+        ("quantile(2)", "between 0 and 1"),
+        ("log(-shape)", "not finite"),
+        (lambda theta: theta, "each of shape, scale"),
+    ],
 )
 def test_a_bad_target_is_refused(target, cause):
     with pytest.raises(symgeo.SymgeoError, match=cause):

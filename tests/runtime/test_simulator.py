@@ -16,11 +16,15 @@ BOX = {"shape": (0.05, 30), "scale": (0.02, 20)}
 
 
 def means(threads, seed=1):
-    return gamma.simulate(SAMPLE_A, [2, 1], chains=200, steps=300, box=BOX, seed=seed, threads=threads).mean
+    return gamma.simulate(
+        SAMPLE_A, [2, 1], chains=200, steps=300, box=BOX, seed=seed, threads=threads
+    ).mean
 
 
 def python(code, **options):
-    return subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, **options)
+    return subprocess.Popen(
+        [sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, **options
+    )
 
 
 def test_a_seed_gives_the_same_distinct_chains_on_any_number_of_threads():
@@ -69,7 +73,9 @@ def test_a_prebuilt_module_needs_no_sympy_and_leaves_subnormals_alone():
 
 def test_time_averages_reach_the_unbiased_normal_mean_and_scale():
     x = np.random.default_rng(0).normal(3, 2, 30)
-    run = normal.simulate(x, [3, 2], chains=512, steps=20_000, step=0.01, burn_in=2000, method="jeffreys")
+    run = normal.simulate(
+        x, [3, 2], chains=512, steps=20_000, step=0.01, burn_in=2000, method="jeffreys"
+    )
     n, squares = len(x), np.sum((x - x.mean()) ** 2)
     # Under the prior 1 / sigma**2, squares / sigma**2 is chi-squared on n degrees of freedom.
     from scipy.stats import chi
@@ -89,7 +95,9 @@ def test_paths_agree_with_the_stationary_equation_between_walls(options):
 def test_a_users_loss_drives_the_same_process_as_its_drift():
     model, x = symgeo.models.exponential, [12.0, 30, 55, 90, 140]
     loss = symgeo.Loss.symbolic("(z - log(rate))**2", "z", "log(rate)")
-    run = model.simulate(x, [0.015], loss=loss, chains=256, steps=20_000, step=0.005, draws=True, thin=50)
+    run = model.simulate(
+        x, [0.015], loss=loss, chains=256, steps=20_000, step=0.005, draws=True, thin=50
+    )
     # In the coordinate log(rate) the measure is the Jeffreys posterior, Gamma(n, sum).
     assert np.log(run.draws[:, 40:]).mean() == pytest.approx(digamma(5) - np.log(327), abs=0.02)
 

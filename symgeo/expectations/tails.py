@@ -1,0 +1,79 @@
+"""The probability of an interval: in closed form where a tail is a factor of the density."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+import sympy as sp
+
+from symgeo.expectations.precise import vectorised_all
+from symgeo.expectations.trials import inside, known_symbols, trial_points
+from symgeo.specification.family import Family
+from symgeo.specification.functions import FUNCTIONS
+from symgeo.specification.logarithm import logarithm
+from symgeo.specification.moment import Moment
+
+
+def log_probability(family: Family, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
+    """Of (lower, upper], whose ends may be infinite."""
+    tails, (x,), (support,) = _closed_tails(family), family.variables, family.supports
+    ends = [(lower, lower > support.lower), (upper, upper < support.upper)]
+
+    def by_tail(side: int) -> tuple[sp.Expr, sp.Expr]:
+        """The log of the tail from the near end, and of the share of it before the far end."""
+        (near, cuts_near), (far, cuts_far) = ends[side], ends[1 - side]
+        whole = sp.Piecewise((tails[side].xreplace({x: near}), cuts_near), (0, True))
+        share = sp.log(1 - sp.exp(tails[side].xreplace({x: far}) - whole))
+        return whole, sp.Piecewise((share, cuts_far), (0, True))
+
+    ways = [by_tail(side) for side in sorted(tails)]
+    if len(ways) == 2:  # the smaller tail has the more digits
+        above, below = (
+            tail.xreplace({x: end}) for tail, end in zip(map(tails.get, (0, 1)), (lower, upper))
+        )
+        is_above = sp.Not(ends[1][1]) | (ends[0][1] & (above < below))
+        return sp.Piecewise((sp.Add(*ways[0]), is_above), (sp.Add(*ways[1]), True))
+    return sp.Add(*ways[0]) if ways else family.restricted(lower, upper).log_mass()
+
+
+@lru_cache(maxsize=64)
+def _closed_tails(family: Family) -> dict[int, sp.Expr]:
+    """The logs of the upper (0) and lower (1) tails, as far as quadrature confirms a candidate."""
+    (x,), (support,) = family.variables, family.supports
+    moves = support.lower.free_symbols or support.upper.free_symbols
+    if support.discrete or support.circular or moves or family.log_density.has(Moment):
+        return {}
+    cut, known = sp.Dummy(extended_real=True), known_symbols(family)
+    sides = [family.restricted(*cell).log_mass() for cell in ((cut, sp.oo), (-sp.oo, cut))]
+    points = np.array(
+        [
+            (*p, inside(support, k + j))
+            for k, p in enumerate(trial_points(family)[:4])
+            for j in (1, 4)
+        ]
+    ).T
+    truth = vectorised_all(sides, [*known, cut])(*points)
+    usable = (np.abs(truth) < 200).all(axis=0)
+    tails = {}
+    for candidate in _candidates(family) if usable.sum() > 2 else ():
+        values = vectorised_all([candidate], [*known, x])(*points)
+        agrees = np.isclose(values, truth, 1e-8, 1e-10)[:, usable].all(axis=1)
+        tails |= dict.fromkeys(np.flatnonzero(agrees).tolist(), candidate)
+    return tails
+
+
+def _candidates(family: Family) -> Iterator[sp.Expr]:
+    """The density is the derivative of a tail, so it holds that tail as a factor, or nearly."""
+    (x,), (support,) = family.variables, family.supports
+    for term in (t for t in sp.Add.make_args(family.log_density) if t.has(x)):
+        factor, varying = term.as_independent(x, as_Add=False)
+        yield term
+        if support.lower.is_finite and (start := term.subs(x, support.lower)).is_finite:
+            yield term - start
+        if isinstance(varying, sp.log) or varying.is_Add:
+            yield (factor + 1) * varying
+        if varying.is_Pow and varying.exp == 2:
+            z = sp.sqrt(-2 * factor) * varying.base
+            yield from (logarithm(FUNCTIONS["Phi"](sign * z), {}) for sign in (1, -1))
