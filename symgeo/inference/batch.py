@@ -12,13 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from symgeo.errors import DataError
-from symgeo.inference.cold import Cold
 from symgeo.inference.correction import corrected, corrected_parameters, root_bias
 from symgeo.inference.functionals import Functional, axes_of
 from symgeo.inference.landscape import Landscape
 from symgeo.inference.profile import profile_ends
 from symgeo.inference.request import Request
-from symgeo.inference.solution import Setting
 from symgeo.inference.start import starts
 from symgeo.numerics.arrays import Array
 from symgeo.numerics.chart import Chart
@@ -165,20 +163,27 @@ class ColdBatch:
 
     def ends(self, functional: Functional, probabilities: Array, count: int) -> Array:
         """By rows, the profile limits of the first `count` samples."""
-        sets, form, theta = self.sets[:count], self.form, self.root.theta[:, :count]
-        if not (form.adjusted and self._has_penalty()):
-            form, theta = self.plain, self.mle.theta[:, np.isin(self.mle.sets, sets)]
-        centre, information = self.domain.coordinates(theta), self.problem.information[:count]  # type: ignore[index]
-        landscape = Landscape(form, self.domain, information, centre, sets=sets)
-        deviates = [np.full(count, NormalDist().inv_cdf(p)) for p in probabilities]
-        with np.errstate(all="ignore"):
-            ends = [profile_ends(landscape, functional, side) for side in deviates]
+        root, mle = self.root.where(self.sets <= self.sets[count - 1]), self.mle
+        has_penalty = np.zeros(count, bool)
+        if self.form.adjusted:
+            has_penalty = self._landscape(self.form, root).is_closed(root.covariance)
+        mle = mle.where(np.isin(mle.sets, root.sets[~has_penalty]))
+        ends = np.empty((len(probabilities), count))
+        for form, summit, lanes in (
+            (self.form, root.where(has_penalty), has_penalty),
+            (self.plain, mle, ~has_penalty),
+        ):
+            for side, probability in enumerate(probabilities if lanes.any() else []):
+                deviates = np.full(len(summit.sets), NormalDist().inv_cdf(probability))
+                ends[side, lanes] = profile_ends(
+                    self._landscape(form, summit), functional, deviates
+                )
         return np.clip(ends, *self._limits(functional))
 
-    def _has_penalty(self) -> bool:
-        """That is a property of the field, so one sample shows it."""
-        setting = Setting(self.batch.alone(self.sets[0]), self.domain, None, 1e-3, 0)
-        return Cold(setting, self.method, self.own).has_penalty
+    def _landscape(self, form: OneForm, summit: Roots) -> Landscape:
+        information = np.diff(self.batch.offsets)[summit.sets]
+        centre = self.domain.coordinates(summit.theta)
+        return Landscape(form, self.domain, information, centre, sets=summit.sets)
 
     def _limits(self, functional: Functional) -> tuple[float, float]:
         se = np.sqrt(self.root.covariance[:, :, 0].diagonal())

@@ -11,11 +11,13 @@ from functools import cache
 
 import numpy as np
 
+from symgeo.inference.functionals import axes_of
 from symgeo.numerics.arrays import Array
 from symgeo.numerics.chart import Chart
 from symgeo.runtime.provider import OneForm
 
 _STEP = 1e-3  # of finite differences, in the lengths of the given axes
+_CLOSED = 1e-3  # a circulation below this, per standard error, is no obstacle to a penalty
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,16 @@ class Landscape:
 
     def circulation(self, y: Array, axes: Array) -> Array:
         """The one-form less the differential of its integral, along each column of `axes`."""
-        steps = np.concatenate([np.zeros((len(y), 1)), _STEP * axes], axis=1)
+        steps = np.concatenate([np.zeros_like(axes[:, :1]), _STEP * axes], axis=1)
         height, pull = self.ray(y[:, None] + steps[:, :, None])
-        along = np.einsum("kjn,kj->jn", pull[:, 1:] + pull[:, :1], axes / 2)
+        along = np.einsum("kjn...,kj...->jn...", pull[:, 1:] + pull[:, :1], axes / 2)
         return along - (height[1:] - height[0]) / _STEP
+
+    def is_closed(self, covariance: Array) -> Array:
+        """For each centre, whether the one-form is a gradient a standard error along each axis."""
+        axes = axes_of(covariance) / self.chart.points(self.centre)[1][:, None]
+        circulation = self.circulation(self.centre[:, None] + axes[:, :4], axes[:, -4:])
+        return np.abs(circulation).max(axis=(0, 1)) < _CLOSED
 
 
 @cache

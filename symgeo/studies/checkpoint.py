@@ -90,7 +90,7 @@ def _identity(plan: Plan) -> dict[str, str]:
     columns = [x for p in design.predictors.values() for x in (p.matrix, p.offset)]
     columns += [*design.covariates.values(), design.censor_times]
     if design.censoring is not None:
-        columns.append(np.float32(design.censoring.ppf(np.linspace(0.01, 0.99, 9)[None])))
+        columns.append(design.censoring.ppf(np.linspace(0.01, 0.99, 9)[None]).astype(np.float32))
     targets = zip(first.functionals, first.truths, first.units)
     parts = {
         "model": design.definition,

@@ -48,7 +48,6 @@ def _bootstrap(experiment: Experiment, theta: Array, replicate: int) -> Sets:
 def _jackknife(experiment: Experiment, values: Array) -> Sets:
     design, rest = experiment.design, np.arange(experiment.n - 1)
     kept = rest + (rest >= np.arange(experiment.n)[:, None])
-    return replace(
-        design.sets(values[:, kept]),
-        dataset=lambda k: design.taken(kept[k]).dataset(values[:, kept[k]]),
-    )
+    sets = design.sets(values[:, kept])
+    sets.dataset = lambda k: design.taken(kept[k]).dataset(values[:, kept[k]])
+    return sets

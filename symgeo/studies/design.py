@@ -162,7 +162,7 @@ class _ModelLaw:
     theta: Array
 
     def ppf(self, u: Array) -> Array:
-        return Sampler(self.spec, self.theta[:, None], True).draw(u[None])[0]
+        return Sampler(self.spec, self.theta[:, None]).draw(u[None])[0]
 
 
 def _censoring_law(times: Any) -> Any:

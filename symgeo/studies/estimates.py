@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,22 +38,21 @@ def cause_of(error: Exception) -> str:
     return next(cause for kind, cause in CAUSES.items() if isinstance(error, kind))
 
 
-@dataclass(eq=False)
 class Sets:
-    """Data sets for one model."""
+    """Data sets for one model. `stacked` has their rows and offsets, if they are no more."""
 
-    definition: Definition
-    count: int
-    dataset: Callable[[int], Dataset]
-    #: The rows of all of them, and where each begins, if they are nothing but observations.
-    stacked: tuple[Array, Array] | None = None
-    _problems: dict[tuple[Any, ...], Problem] = field(default_factory=dict)
-
-    @cached_property
-    def batch(self) -> Batch | None:
-        if self.stacked is None or not shares_lanes(self.definition):
-            return None
-        return Batch.of(module_of(self.definition.spec).kernel, *self.stacked)
+    def __init__(
+        self,
+        definition: Definition,
+        count: int,
+        dataset: Callable[[int], Dataset],
+        stacked: tuple[Array, Array] | None = None,
+    ) -> None:
+        self.definition, self.count, self.dataset = definition, count, dataset
+        self.batch: Batch | None = None
+        if stacked is not None and shares_lanes(definition):
+            self.batch = Batch.of(module_of(definition.spec).kernel, *stacked)
+        self._problems: dict[tuple[int, bool, bool], Problem] = {}
 
     def problem(self, k: int, request: Request) -> Problem:
         definition = gibbs_if_asked(self.definition, request)
@@ -110,7 +108,7 @@ def estimate(sets: Sets, request: Request, wanted: Wanted) -> Estimates:
     result = Estimates(len(wanted.targets), sets.count)
     remaining = np.ones(sets.count, bool)
     with np.errstate(all="ignore"):
-        if sets.batch is not None and is_batched(sets.definition, sets.batch.alone(0), request):
+        if sets.batch is not None and is_batched(sets.definition, sets.batch.first, request):
             remaining[_together(sets, sets.batch, request, wanted, result)] = False
         for k in np.flatnonzero(remaining).tolist():
             _alone(sets, k, request, wanted, result)
@@ -130,12 +128,12 @@ def _together(
     sets: Sets, batch: Batch, request: Request, wanted: Wanted, result: Estimates
 ) -> Array:
     """Return the data sets that are settled."""
-    method = request.row(default_method(batch.alone(0), request))
+    method = request.row(default_method(batch.first, request))
     cold = ColdBatch(batch, request, method)
     members = batch.members[cold.sets]
     if not len(members):
         return members
-    count = np.count_nonzero(members < wanted.intervals)
+    count = int(np.count_nonzero(members < wanted.intervals))
     numbers = np.full((4, len(wanted.targets), len(members)), np.nan)
     for j, target in enumerate(wanted.targets):
         functional = functional_of(target, sets.definition, cold.problem, None, method.loss)

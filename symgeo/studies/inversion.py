@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
-from functools import cached_property
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -22,6 +19,8 @@ _NEGLIGIBLE = 32.0  # a drop in the log of the mass, beyond which a tail is cut
 _CELLS, _MOST_CELLS, _MOST_VALUES = 256, 2**16, 2**22
 _ACCURACY, _LOST_MASS = 1e-6, 1e-3
 _FURTHEST_COUNT = 2**27
+#: Between these knots u errs by about 1 / (8 _KNOTS _TAIL), or 3e-8, at most.
+_KNOTS, _TAIL = 2**15, 128
 
 
 class Continuous:
@@ -76,6 +75,7 @@ class Continuous:
         self.masses = np.maximum(halves.reshape(len(t), cells), 0) / 12
         total = self.masses.sum(axis=1, keepdims=True)
         self.masses /= total
+        self._below = np.cumsum(self.masses, axis=1) - self.masses
         self.error = np.abs(self.values.sum(axis=1, keepdims=True) / total - 1)
         self.log_mass = (self.top + np.log(total * self.step * self.scale))[:, 0]
 
@@ -94,10 +94,6 @@ class Continuous:
             )
         return self
 
-    @cached_property
-    def _below(self) -> Array:
-        return np.cumsum(self.masses, axis=1) - self.masses
-
     def quantiles(self, u: Array) -> Array:
         """Inside a cell the density is taken as linear."""
         cell, law = _ranks(self._below, u) - 1, np.arange(len(u))[:, None]
@@ -107,26 +103,25 @@ class Continuous:
         t = self.first + self.step * (cell + part)
         return self.chart.points(self.centre + self.scale * np.sinh(t))[0]
 
-    def polynomial(self) -> Quantiles:
-        """For a single law: SciPy's inversion, slower to set up and faster for each draw."""
-        from scipy.stats.sampling import NumericalInversePolynomial, UNURANError
-
-        law = SimpleNamespace(pdf=lambda y: np.exp(self.height(np.array([[y]])) - self.top).item())
-        centre, reach = self.centre.item(), self.scale * [-self.left[0, 0], self.right[0, 0]]
-        try:
-            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                inverse = NumericalInversePolynomial(law, center=centre, domain=centre + reach[0])
-        except UNURANError:
-            return self.quantiles
+    def interpolated(self) -> Quantiles:
+        """For many draws from a single law: quantiles at even steps of u, but for the tails."""
+        with np.errstate(all="ignore"):
+            self._tabulate(max(_KNOTS // 8, self.masses.shape[1]))
+        knots = self.quantiles(np.arange(_KNOTS + 1)[None] / _KNOTS)[0]
+        rises = np.diff(knots)
+        rises[:_TAIL] = rises[-_TAIL:] = np.nan
 
         def quantiles(u: Array) -> Array:
-            return self.chart.points(inverse.ppf(u))[0]
+            x = u * _KNOTS
+            step = x.astype(np.intp)
+            x -= step
+            x *= rises.take(step, mode="clip")
+            x += knots.take(step, mode="clip")
+            tails = np.flatnonzero(np.isnan(x))
+            x[0, tails] = self.quantiles(u[:, tails])[0]
+            return x
 
-        # It stops at the first gap in a density, and would miss a second peak.
-        marks = np.linspace(0.001, 0.999, 64)[None]
-        low, high = self.quantiles(marks - _LOST_MASS / 10), self.quantiles(marks + _LOST_MASS / 10)
-        agrees = (low <= quantiles(marks)) & (quantiles(marks) <= high)
-        return quantiles if agrees.all() else self.quantiles
+        return quantiles
 
 
 def discrete_quantiles(log_density: LogDensity, lower: Array, upper: Array, u: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -105,7 +106,10 @@ def fit_many(
 
     problem = without_data(kernel) if kernel else _first_problem(sets_of(samples), request)
     targets = [*problem.names, *(x for x in listed(estimate) if x not in problem.names)]
-    step = _TOGETHER if is_plain and is_batched(model, problem, request) else _ALONE
+    step = _ALONE
+    if is_plain and is_batched(model, problem, request):
+        jobs = 2 ** math.ceil(math.log2(1 + len(keys) // _TOGETHER))  # so that threads end together
+        step = 1 + len(keys) // jobs
     intervals = (0.95, 0) if level is None else (checked_level(level), step)
     wanted = Wanted(targets, None, *intervals, with_se=True)
     numbers, failures = np.empty((4, len(targets), len(keys))), {}

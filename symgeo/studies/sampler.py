@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -48,9 +48,7 @@ class Sampler:
     def _laws(self) -> list[tuple[slice, Quantiles]]:
         """For the first variable: some observations, and their quantiles by sample."""
         if (self.given == self.given[:, :1]).all():
-            shared = (_shared if self.is_reused else _shared.__wrapped__)(
-                self.spec, tuple(self.given[:, 0]), self.is_reused
-            )
+            shared = self.inverse(0, self.given[:, :1], self.is_reused)
             return [(slice(None), lambda u: shared(u.reshape(1, -1)).reshape(u.shape))]
         step = _LAWS if len(self.spec.variables) == 1 else 4
         parts = [slice(k, k + step) for k in range(0, self.given.shape[1], step)]
@@ -117,12 +115,6 @@ class Sampler:
         return self.kernel("density", *rows)[0]
 
 
-@lru_cache(maxsize=8)
-def _shared(spec: Spec, given: tuple[float, ...], is_fast: bool) -> Quantiles:
-    column = np.array(given)[:, None]
-    return Sampler(spec, column).inverse(0, column, is_fast)
-
-
 def _transposed(quantiles: Quantiles) -> Quantiles:
     return lambda u: quantiles(u.T).T
 
@@ -138,7 +130,7 @@ def _inverse(
     if kind == "discrete":
         return partial(discrete_quantiles, log_density, lower, upper)
     law = _continuous(kind, log_density, lower, upper).refined(is_normalised)
-    quantiles = law.polynomial() if is_fast else law.quantiles
+    quantiles = law.interpolated() if is_fast else law.quantiles
     return (lambda u: quantiles(u) % (2 * np.pi)) if kind == "circular" else quantiles
 
 

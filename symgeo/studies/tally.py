@@ -96,8 +96,8 @@ class Tally:
             slopes = np.linalg.lstsq(correlation, shared / spread, 1e-10)[0] / spread
             plain -= slopes @ (mean - known)[controls]
             variance, explained = variance - slopes @ shared, slopes @ uncertainty[block] @ slopes
-        variance = max(variance, 0) / (count - 1 - len(controls)) + max(explained, 0)
-        return Figure(plain, np.sqrt(variance + _ROOT_TOLERANCE**2))
+        total = np.maximum(variance, 0) / (count - 1 - len(controls)) + np.maximum(explained, 0)
+        return Figure(plain, np.sqrt(total + _ROOT_TOLERANCE**2))
 
     def _moments(self, method: int, target: int) -> tuple[Array, Array]:
         products = self.products[method, target] / self.count(method, target, ONE)
