@@ -3,7 +3,7 @@
 
 from libc.math cimport INFINITY, NAN
 
-from symgeo.numerics.block cimport Block, Lanes, Routine, padded, simd
+from symgeo.numerics.block cimport Block, Lanes, Routine, fill, padded, simd
 from symgeo.numerics.elementary cimport choose
 from symgeo.numerics.lookup cimport look_up
 from symgeo.numerics.quadrature cimport quadrature
@@ -215,7 +215,7 @@ cdef simd mass(Block given, Block out, void* context, int count) noexcept nogil:
         work[1][i] = min(1.0, upper[i])
         work[2][i] = log1p_0[i]
         work[3][i] = log_p
-    quadrature(part_0, part_1, 2, 2, True, &work[0], &work[4], context, count)
+    quadrature(part_0, part_1, 2, 2, True, NULL, &work[0], &work[4], context, count)
     for i in range(padded(count)):
         out[0][i] = integral1[i]
         out[1][i] = integral2[i]

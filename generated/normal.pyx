@@ -3,7 +3,7 @@
 
 from libc.math cimport INFINITY, NAN
 
-from symgeo.numerics.block cimport Block, Lanes, Routine, padded, simd
+from symgeo.numerics.block cimport Block, Lanes, Routine, fill, padded, simd
 from symgeo.numerics.elementary cimport choose
 from symgeo.numerics.lookup cimport look_up
 from symgeo.numerics.quadrature cimport quadrature
@@ -253,7 +253,7 @@ cdef simd mass(Block given, Block out, void* context, int count) noexcept nogil:
         work[2][i] = log_sigma
         work[3][i] = mu[i]
         work[4][i] = inverse_sigma * inverse_sigma
-    quadrature(part_0, part_1, 3, 2, False, &work[0], &work[5], context, count)
+    quadrature(part_0, part_1, 3, 2, False, NULL, &work[0], &work[5], context, count)
     for i in range(padded(count)):
         out[0][i] = integral0[i]
         out[1][i] = integral1[i]

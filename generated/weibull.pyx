@@ -3,7 +3,7 @@
 
 from libc.math cimport INFINITY, NAN
 
-from symgeo.numerics.block cimport Block, Lanes, Routine, padded, simd
+from symgeo.numerics.block cimport Block, Lanes, Routine, fill, padded, simd
 from symgeo.numerics.elementary cimport choose
 from symgeo.numerics.lookup cimport look_up
 from symgeo.numerics.quadrature cimport quadrature
@@ -379,7 +379,7 @@ cdef simd mass(Block given, Block out, void* context, int count) noexcept nogil:
         work[3][i] = shape[i]
         work[4][i] = log_scale[i]
         work[5][i] = shape[i] - 1.0
-    quadrature(part_1, part_2, 4, 2, False, &work[0], &work[6], context, count)
+    quadrature(part_1, part_2, 4, 2, False, NULL, &work[0], &work[6], context, count)
     for i in range(padded(count)):
         out[0][i] = integral0[i]
         out[1][i] = integral1[i]

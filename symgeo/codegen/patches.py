@@ -17,6 +17,7 @@ from symgeo.numerics.tables import Interval, partition, tabulate
 from symgeo.specification.moment import Moment
 
 ACCURACY = 1e-10
+DIGITS = 60
 NOISE = 1e-12
 NEGLIGIBLE = 1e-30  # of a function's ordinary size
 
@@ -59,7 +60,7 @@ def patched(
     integrals = [f for f in candidates if f.has(Moment) and f.free_symbols]
     suspects = [f for f in candidates if not f.has(Moment) and _may_cancel(f, t)]
     trouble = _scan(suspects, t, lower, upper) if suspects else {}
-    trouble |= {f: set(partition(lower, upper, 6)) for f in integrals}
+    trouble |= {f: set(partition(lower, upper, 7)) for f in integrals}
 
     symbols: list[sp.Symbol] = []
     functions: list[sp.Expr] = []
@@ -78,7 +79,7 @@ def patched(
         )
     if not functions:
         return results, None
-    exact = precise(functions, [t])
+    exact = precise(functions, [t], DIGITS)  # too few would show as a series that does not converge
 
     def values(points: Array) -> Array:
         return np.array([[_real(value) for value in exact([x])] for x in points.tolist()]).T
@@ -88,7 +89,7 @@ def patched(
     if integrals:  # one that is really zero is all rounding noise
         floor[size < NOISE * size.max()] = np.inf
     intervals = _disjoint(set().union(*trouble.values()))
-    table = tabulate(values, intervals, ACCURACY, 3, floor)
+    table = tabulate(values, intervals, ACCURACY, 2, floor)
     if table is None:
         return [list(group) for group in groups], None
     return results, Table(t, symbols, functions, table)
@@ -120,7 +121,7 @@ def _scan(
     functions: list[sp.Expr], t: sp.Symbol, lower: float, upper: float
 ) -> dict[sp.Expr, set[Interval]]:
     """Compare float64 with mpmath, and return the pieces of the range where each function fails."""
-    intervals = partition(lower, upper, 9 if np.isinf([lower, upper]).all() else 24)
+    intervals = partition(lower, upper, 9 if np.isinf([lower, upper]).all() else 20)
     singular = [float(pole) for pole in poles(sp.Tuple(*functions), t, lower, upper)]
     points = np.array(sorted({*np.ravel(intervals).tolist(), *singular}))
     exact = precise(functions, [t])

@@ -18,6 +18,7 @@ _WORDS = """
     volatile struct union enum fused packed sizeof new namespace cppclass DEF IF ELIF ELSE NULL by
     int long short char float double void signed unsigned bint complex object size_t Py_ssize_t
     print exec range min max cython given out context count work i simd Lanes Block Routine padded
+    fill bind routines DESCRIPTION Simulator
     INFINITY NAN choose polygamma quadrature average look_up Observations kernel simulate
 """
 RESERVED = frozenset([*keyword.kwlist, *_WORDS.split(), *PRIMITIVES])

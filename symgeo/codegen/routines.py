@@ -85,6 +85,8 @@ class _Writer:
     pointers: dict[str, str] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     temporaries: Iterator[int] = field(default_factory=count)
+    #: While a table's fallback is written: what is finite in the lanes that the table covers.
+    known: str = "NULL"
     work: int = 0
     operations: int = 0
 
@@ -112,10 +114,14 @@ class _Writer:
         pivot = self.places[table.pivot]
         query = f"look_up({source}, {used[0]}, {len(functions)}, {pivot}, &{places[0]}, count)"
         start, results = len(self.lines), dict(self.results)
+        self.known = places[0]
         self.compute(functions, places)
+        self.known = "NULL"
         self.lines.append(query)
         if sp.Tuple(*functions).has(Moment, Mean):
-            self.lines[start:] = [f"if not {query}:", *(f"    {x}" for x in self.lines[start:])]
+            unknown = [f"fill({places[0]}, NAN, count)"] * sp.Tuple(*functions).has(Moment)
+            fallback = [f"    {line}" for line in self.lines[start:]]
+            self.lines[start:] = [*unknown, f"if not {query}:", *fallback]
             self.results = results
         self.places |= zip(table.symbols[span], places)
 
@@ -146,7 +152,7 @@ class _Writer:
         weight = self.program.part("The log weight of a quadrature.", given, [log_weight])
         values = self.program.part("Its integrands.", given, integrands)
         head = f"quadrature({weight}, {values}, {len(inputs)}, {len(moments)}, {first.discrete}"
-        self.call(head, [first.lower, first.upper, *inputs], moments, "integral")
+        self.call(f"{head}, {self.known}", [first.lower, first.upper, *inputs], moments, "integral")
 
     def call(self, head: str, inputs: list[sp.Expr], nodes: Sequence[sp.Expr], noun: str) -> None:
         given, out = self.reserve(len(inputs)), self.reserve(len(nodes))

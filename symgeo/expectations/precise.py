@@ -41,12 +41,12 @@ _PRECISION_LOCK = threading.RLock()
 
 
 def precise(
-    expressions: Iterable[sp.Expr], symbols: Sequence[sp.Symbol]
+    expressions: Iterable[sp.Expr], symbols: Sequence[sp.Symbol], fixed_digits: int | None = None
 ) -> Callable[[Sequence[float]], list[mpmath.mpf]]:
     """A function from a point to the values, right to double precision however much cancels.
 
     At a removable pole it gives the limit. A value that does not exist is NaN. Moments are only
-    as accurate as their quadrature.
+    as accurate as their quadrature. With `fixed_digits`, the caller checks the accuracy.
     """
     expressions = list(expressions)
     program = _Program(expressions, symbols, _MPMATH)
@@ -67,7 +67,7 @@ def precise(
     def evaluate(point: Sequence[float]) -> list[mpmath.mpf]:
         point = [float(value) for value in point]
         moments = [float(value) for value in program.moments(point)]
-        for step, schedule in ((0.0, _DIGITS), (_STEP, _DIGITS[2:])):
+        for step, schedule in ((0.0, (fixed_digits,) if fixed_digits else _DIGITS), (_STEP, _DIGITS[2:])):
             fine = attempt(point, moments, schedule[0], step)
             for digits in schedule[1:]:
                 coarse, fine = fine, attempt(point, moments, digits, step)

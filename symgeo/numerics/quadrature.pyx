@@ -231,7 +231,7 @@ cdef bint repeats(Block given, int size, int lane) noexcept nogil:
 
 cdef void quadrature(
     Routine log_weight, Routine integrands, int inputs, int outputs, bint discrete,
-    Block given, Block out, void* context, int count,
+    const double* known, Block given, Block out, void* context, int count,
 ) noexcept nogil:
     cdef Work work
     cdef int lane, k, rows = outputs // LANES + 1
@@ -247,6 +247,8 @@ cdef void quadrature(
     work.sizes, work.before = work.sums + rows * LANES, work.sums + 2 * rows * LANES
     fill(work.values[0], 1.0, LANES)
     for lane in range(count):
+        if known and isfinite(known[lane]):
+            continue
         if repeats(given, inputs + 2, lane):
             for k in range(outputs):
                 out[k][lane] = out[k][lane - 1]
@@ -304,7 +306,7 @@ def integrate(log_weight, integrands, double lower, double upper, bint discrete=
         limits[0][0], limits[1][0] = lower, upper
         quadrature(
             call_log_weight, call_integrands, 0, callbacks.outputs, discrete,
-            limits, out, <void*>callbacks, 1,
+            NULL, limits, out, <void*>callbacks, 1,
         )
     result = np.array([out[k][0] for k in range(callbacks.outputs)])
     release(out)

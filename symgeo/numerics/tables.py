@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from functools import cache
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -13,8 +14,10 @@ from symgeo.numerics.lookup import COEFFICIENTS
 
 Interval = tuple[float, float]
 
-_NODES = chebyshev.chebpts1(COEFFICIENTS)
-_TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(_NODES, COEFFICIENTS - 1))
+_SAMPLES = 24  # of the function, in each interval
+_NODES, _FEW = chebyshev.chebpts1(_SAMPLES), chebyshev.chebpts1(COEFFICIENTS)
+_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, _SAMPLES - 1))
+_TO_SHORT = np.linalg.inv(chebyshev.chebvander(_FEW, COEFFICIENTS - 1))
 _TO_POWERS = np.array(
     [np.pad(chebyshev.cheb2poly(row), (0, COEFFICIENTS - 1 - k))
      for k, row in enumerate(np.eye(COEFFICIENTS))]
@@ -49,17 +52,24 @@ def tabulate(
 
     Each interval is halved, `splits` times at most, until the error is below `tolerance` times
     the size of the function there, or below `floor`. What does not get there is left out.
+    The function may be slow: it is sampled for one long series, which is then cut into short ones.
     """
+
+    def is_accurate(series: Array) -> bool:
+        error, size = np.abs(series[..., -2:]).max(axis=-1), np.abs(series).max(axis=-1)
+        return bool((error <= np.maximum(tolerance * size, floor)).all())
 
     def fit(lower: float, upper: float, splits: int) -> list[Array]:
         middle = (lower + upper) / 2
         values = function(middle + (upper - middle) * _NODES)
         if not np.isfinite(values).any(axis=1).all():
             return []
-        series = values @ _TO_CHEBYSHEV.T
-        error = np.abs(series[:, -2:]).max(axis=1)
-        if (error <= np.maximum(tolerance * np.abs(values).mean(axis=1), floor)).all():
-            return [np.concatenate([[lower, upper], (series @ _TO_POWERS.T).ravel()])]
+        series = values @ _TO_SERIES.T
+        for count in (1, 2, 4, 8) if is_accurate(series) else ():
+            if is_accurate(short := series @ _cutting(count)):
+                ends = np.linspace(lower, upper, count + 1)
+                powers = (short @ _TO_POWERS.T).reshape(count, -1)
+                return list(np.column_stack([ends[:-1], ends[1:], powers]))
         return fit(lower, middle, splits - 1) + fit(middle, upper, splits - 1) if splits else []
 
     with np.errstate(all="ignore"):
@@ -67,3 +77,10 @@ def tabulate(
     if not pieces:
         return None
     return np.concatenate([[len(pieces), (len(pieces[0]) - 2) // COEFFICIENTS], *pieces])
+
+
+@cache
+def _cutting(count: int) -> Array:
+    """Takes a long series to a short one on each of `count` equal parts."""
+    nodes = (_FEW + 1 + 2 * np.arange(count)[:, None]) / count - 1
+    return chebyshev.chebvander(nodes, _SAMPLES - 1).transpose(0, 2, 1) @ _TO_SHORT.T
