@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 from cyclopts import Parameter
 
@@ -91,7 +91,7 @@ class Output:
 
 def fit(
     model: ModelName,
-    file: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    file: str | None = None,
     /,
     *,
     roles: Roles = Roles(),  # noqa: B008

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from symgeo.errors import DataError
+from symgeo.files.cells import is_number
 from symgeo.files.grid import Grid, Row
 from symgeo.results.extras import require
 
@@ -18,11 +19,13 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
     with _reading("an .xlsx workbook"), warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
     pages = {page.title: _rows(page.iter_rows(values_only=True)) for page in book.worksheets}
-    filled = [name for name, rows in pages.items() if any(any(row.cells) for row in rows)]
+    filled = [
+        name for name, rows in pages.items() if any(any(map(is_number, row.cells)) for row in rows)
+    ]
     chosen = [name for name in filled if sheet is None or name.casefold() == sheet.casefold()]
     if filled and len(chosen) != 1:
         raise DataError(
-            f"its sheets are {', '.join(filled)}. Choose one, as in `sheet={filled[0]!r}`."
+            f"its sheets with numbers are {', '.join(filled)}. Choose one, as in `sheet={filled[0]!r}`."
         )
     return Grid(pages[chosen[0]] if chosen else [])
 

@@ -21,7 +21,7 @@ NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 _AS_PYTHON = {
     decimal: str.maketrans(decimal + "−", ".-", other + _SPACERS) for decimal, other in (".,", ",.")
 }
-_AMOUNT = re.compile(r"[-+<>≤≥~(=$€£'\s]*[.,]?\d[\d.,\s]*[^\d\s]{0,5}")
+_AMOUNT = re.compile(r"[-+<>≤≥~(=$€£'\s]*[.,]?\d[\d.,\s]*[^\d\s]{0,5}|#[A-Z/0]+[!?]")
 
 
 def is_missing(cell: str) -> bool:
@@ -33,7 +33,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_amount(cell: str) -> bool:
-    """A number, or what was meant as one, like 12%, <5 or 3 h."""
+    """A number, or what was meant as one, like 12%, <5, 3 h or #DIV/0!."""
     return is_number(cell) or (len(cell) < 40 and bool(_AMOUNT.fullmatch(cell)))
 
 

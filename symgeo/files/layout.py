@@ -61,14 +61,26 @@ def _header_line(rows: list[Row]) -> int:
     ]
     if not numeric:
         return rows[0].line if rows else 0
-    header = 0
+    found: list[Row] = []
     for row, cells in zip(rows, zip(*numeric)):
         words, amounts = sum(map(is_word, cells)), sum(map(is_amount, cells))
         if amounts and not words:
             break
-        if words > amounts or (words and not header):
-            header = row.line
-    return header
+        if words > amounts or (words and not found):
+            found.append(row)
+    if len(found) > 1:
+        _check_one_header(*found[-2:])
+    return found[-1].line if found else 0
+
+
+def _check_one_header(upper: Row, lower: Row) -> None:
+    """The lower of two full rows of words may be a first value that was typed wrongly."""
+    is_full = sum(map(is_word, upper.cells)) >= sum(map(is_word, lower.cells))
+    if is_full and upper.line + 1 == lower.line and not upper.cells[0].startswith("#"):
+        raise DataError(
+            f"lines {upper.line} and {lower.line} could each be the header. If "
+            f"{', '.join(lower.cells)[:60]!r} is, give `header={lower.line}`; if not, correct it."
+        )
 
 
 def _check(body: list[Row], names: list[str], hides_gaps: bool) -> None:

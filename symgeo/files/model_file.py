@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +27,6 @@ _KEYS: dict[str, tuple[Any, str]] = {
     "criterion": _TEXT,
     "fixed": (dict, "a table of values, as in {a = 2}"),
 }
-_QUOTED = 77  # characters of a formula that a refusal shows
 
 
 def read_model(path: str | PathLike[str]) -> Model:
@@ -77,23 +77,18 @@ def _checked(model: Model) -> Model:
 
 @contextmanager
 def _blaming(path: str | PathLike[str], keys: dict[str, Any], otherwise: str) -> Iterator[None]:
-    """A refusal quotes the text at fault, and that shows its key."""
+    """A refusal quotes the text at fault: its key is that of the shortest value to hold it."""
     try:
         yield
     except ModelError as error:
-        quoted = [
-            (place, key)
+        quoted = re.search("'([^']+)'", str(error))
+        holders = [
+            (len(str(value)), key)
             for key, value in _leaves(keys)
-            if (place := str(error).find(_quotation(value))) >= 0
+            if quoted and re.search(re.escape(quoted[1]) + r"(?!\w)", str(value))
         ]
-        raise ModelError(
-            f"{path}, key {min(quoted, default=(0, otherwise))[1]!r}: {error}"
-        ) from None
-
-
-def _quotation(value: Any) -> str:
-    is_cut = isinstance(value, str) and len(value) > _QUOTED
-    return repr(value[:_QUOTED])[:-1] if is_cut else repr(value)
+        key = min(holders)[1] if holders else otherwise
+        raise ModelError(f"{path}, key {key!r}: {error}") from None
 
 
 def _leaves(keys: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -108,7 +108,8 @@ def field(fit: Fit, ax: Any, parameters: Names = None) -> Any:
         unit = arrows / np.where(size > 0, size, np.inf) / 4
         drawn = ax.quiver(
             *points[chosen], *unit, size / problem.information,
-            angles="xy", scale_units="xy", scale=1, pivot="middle", norm="log" if size.all() else None,
+            angles="xy", scale_units="xy", scale=1, pivot="middle",
+            norm="log" if size.all() else None,
         )  # fmt: skip
         ax.figure.colorbar(drawn, ax=ax, label="length of V*/n, in standard errors")
         ax.plot(*theta[chosen], "o", color=MARKED, label=fit.method)

@@ -1,0 +1,173 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+from support import SAMPLE_A
+
+import symgeo
+
+A = " ".join(map(str, SAMPLE_A))
+SEPARATED = "Cured;Dose\n" + "0;0\n" * 4 + "1;1\n" * 4
+COMMAND = [sys.executable, "-m", "symgeo"]
+
+
+def parsed(ended):
+    return json.loads(ended.out, parse_constant=pytest.fail)
+
+
+def test_with_no_data_the_example_is_fitted_by_every_method(run):
+    code, out, err = run("fit", "gamma")
+    shape = stats.gamma.fit(symgeo.datasets.load("aircondit7"), floc=0)[0]
+    assert code == 0 and "aircondit7" in err
+    assert " ".join(out.splitlines()[2].split()) == (
+        "mle cox_snell firth median jeffreys diffusion frechet*"
+    )
+    assert f"shape {shape:.6g}" in " ".join(out.split())
+
+
+@pytest.mark.parametrize("file", [[], ["-"]])
+def test_json_follows_the_contract(run, file):
+    options = [
+        "--method",
+        "mle",
+        "--method",
+        "cox_snell",
+        "--estimate",
+        "sigma**2",
+        "--level",
+        "0.9",
+        "--json",
+    ]
+    fits = parsed(run("fit", "normal", *file, *options, piped=A))["fits"]
+    assert list(fits) == ["mle", "cox_snell"]
+    assert fits["mle"]["params"] == pytest.approx({"mu": SAMPLE_A.mean(), "sigma": SAMPLE_A.std()})
+    assert fits["mle"]["se"]["mu"] == pytest.approx(SAMPLE_A.std() / np.sqrt(8))
+    assert fits["mle"]["mc_error"] == {"mu": 0, "sigma": 0}
+    reach = SAMPLE_A.std() * np.sqrt(np.expm1(stats.chi2(1).ppf(0.9) / 8))
+    assert fits["mle"]["intervals"]["mu"] == pytest.approx(
+        SAMPLE_A.mean() + np.array([-reach, reach]), rel=1e-4
+    )
+    assert fits["cox_snell"]["estimates"]["sigma**2"]["value"] == pytest.approx(
+        SAMPLE_A.var() * 9 / 8, rel=1e-4
+    )
+
+
+def test_json_stays_valid_on_an_edge_and_on_an_error(run):
+    assert parsed(run("fit", "bernoulli", "--method", "mle", "--json", piped="0 0 0"))["fits"]
+    assert "row 2" in parsed(run("fit", "gamma", "--json", piped="1 -2 3"))["error"]
+
+
+def test_a_refusal_does_not_hide_the_other_methods(run):
+    words = ("fit", "bernoulli", "--formula", "cured ~ dose")
+    code, out, _ = run(*words, "--at", "DOSE=1", piped=SEPARATED)
+    assert code == 0 and "Refused (mle, cox_snell)" in out and "firth*" in out
+    assert "-2.19722" in out and "4.39445" in out
+    ended = run(*words, "--method", "mle", "--method", "firth", "--json", piped=SEPARATED)
+    assert ended.code == 1 and list(parsed(ended)["fits"]) == ["firth"]
+    assert "dose" in parsed(ended)["refusals"]["mle"]
+
+
+def test_censoring_and_weights_are_read_from_columns(run):
+    rows = "Hours,Failed,N\n2,1,2\n3,1,1\n5,1,1\n7,0,3\n"
+    ended = run(
+        *["fit", "weibull", "--event", "failed", "--weights", "n", "--method", "mle", "--json"],
+        piped=rows,
+    )
+    shape, _, scale = stats.weibull_min.fit(stats.CensoredData([2, 2, 3, 5], right=[7] * 3), floc=0)
+    found = parsed(ended)["fits"]["mle"]["params"]
+    assert found == pytest.approx({"shape": shape, "scale": scale}, rel=1e-3)
+
+
+def test_tau_and_a_box_reach_the_methods_that_take_them(run):
+    words = "fit bernoulli --tau 0.5 --box p=0.5: --method mle --method diffusion --json"
+    fits = parsed(run(*words.split(), piped="0 0 0 1"))["fits"]
+    assert fits["mle"]["params"]["p"] == 0.5 < fits["diffusion"]["params"]["p"]
+    assert fits["diffusion"]["tau"] == 0.5
+
+
+def test_a_missing_value_is_reported_and_dropped_only_on_request(run):
+    rows = "A title\n\nx,note\n1,a\n,b\n3,\n8,c\n"
+    code, _, err = run("fit", "normal", piped=rows)
+    assert code == 1 and "row 2 (line 5)" in err and "--drop-missing" in err
+    ended = run("fit", "normal", "--drop-missing", "--method", "mle", "--json", piped=rows)
+    assert parsed(ended)["fits"]["mle"]["params"]["mu"] == pytest.approx(4)
+    assert "Left out 1 row" in ended.err
+
+
+def test_a_fit_is_saved_and_drawn(run):
+    assert (
+        run(
+            *["fit", "normal", "darwin", "--method", "mle", "--save", "a.json", "--plot", "a.png"]
+        ).code
+        == 0
+    )
+    assert symgeo.load("a.json").params["mu"] == pytest.approx(314 / 15)
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_names_are_never_markup(run):
+    out = run("fit", "normal", "--method", "mle", piped="[/b] :smile: \x1b[2J\n1\n2\n4\n").out
+    assert "[/b] :smile:" in out and "\x1b" not in out
+
+
+@pytest.mark.parametrize(
+    ("words", "piped", "code", "cause"),
+    [
+        ("gama", "", 2, "Did you mean gamma"),
+        ("gamma --colour red", "", 2, "--colour"),
+        ("gamma --tol much", "", 2, "much"),
+        ("gamma --method best", A, 2, "'best'"),
+        ("gamma --method mle --tau 1", A, 2, "tau"),
+        ("gamma --box shape=3", A, 2, "LOW:HIGH"),
+        ("gamma --level 95", A, 2, "0.95"),
+        ("gamma --estimate shap", A, 1, "'shap'"),
+        ("gamma absent.csv", "", 1, "absent.csv"),
+        ("absent.toml", "", 1, "absent.toml"),
+        ("gamma -", "", 1, "no data"),
+        ("gamma", "a,b\n1,2\n3,4\n", 1, "--column"),
+        ("gamma", "1,5\n3,4\n", 1, "--decimal"),
+        ("gamma", "4 4 4 4", 1, "--fix shape="),
+        ("gamma --method mle --save absent/a.json", A, 1, "Cannot write"),
+        ("gamma --method mle --plot a.oops", A, 2, "oops"),
+    ],
+)
+def test_an_error_is_one_line_with_its_cause(run, words, piped, code, cause):
+    ended = run("fit", *words.split(), piped=piped)
+    assert (ended.code, ended.out, ended.err.count("\n")) == (code, "", 1)
+    assert cause in ended.err
+
+
+def test_a_plain_fit_imports_nothing_heavy(tmp_path):
+    (tmp_path / "a.csv").write_text("hours\n" + A.replace(" ", "\n"))
+    script = (
+        "import sys; from symgeo.cli.app import main; main(['fit', 'gamma', 'a.csv']);"
+        "sys.exit(' '.join({'sympy', 'scipy', 'pandas', 'matplotlib'} & set(sys.modules)) or 0)"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert (ended.returncode, ended.stderr) == (0, b"")
+
+
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    ended = subprocess.run([*COMMAND, "models"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (141, b"")
+
+
+def test_ctrl_c_is_quiet(tmp_path):
+    os.mkfifo(path := tmp_path / "slow.csv")
+    process = subprocess.Popen(
+        [*COMMAND, "fit", "gamma", path],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    with path.open("w"):  # returns once the command is reading
+        process.send_signal(signal.SIGINT)
+    assert (process.communicate(timeout=30)[1], process.returncode) == (b"", 130)
