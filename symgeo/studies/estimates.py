@@ -78,6 +78,8 @@ class Wanted:
     #: So many data sets, the first, get intervals.
     intervals: int = 0
     with_se: bool = False
+    #: The coefficients that every data set must have, where formulas could give others.
+    names: list[str] | None = None
 
     @property
     def probabilities(self) -> Array:
@@ -151,6 +153,8 @@ def _together(
 def _alone(sets: Sets, k: int, request: Request, wanted: Wanted, result: Estimates) -> None:
     try:
         problem = sets.problem(k, request)
+        if wanted.names not in (None, problem.names):
+            raise DataError(f"Its coefficients are not the first's: {', '.join(problem.names)}.")
         solution = solve(problem, request)
     except FAILURES as error:
         return result.fail(range(len(wanted.targets)), k, error)

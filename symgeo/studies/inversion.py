@@ -19,8 +19,9 @@ _NEGLIGIBLE = 32.0  # a drop in the log of the mass, beyond which a tail is cut
 _CELLS, _MOST_CELLS, _MOST_VALUES = 256, 2**16, 2**22
 _ACCURACY, _LOST_MASS = 1e-6, 1e-3
 _FURTHEST_COUNT = 2**27
-#: Between these knots u errs by about 1 / (8 _KNOTS _TAIL), or 3e-8, at most.
-_KNOTS, _TAIL = 2**15, 128
+#: Between these knots u errs by about 1 / (8 _KNOTS _TAIL), or 1e-7.
+_KNOTS, _TAIL = 2**14, 64
+_DRAWS = 2**13  # made at once, so that they stay in the processor's cache
 
 
 class Continuous:
@@ -106,17 +107,20 @@ class Continuous:
     def interpolated(self) -> Quantiles:
         """For many draws from a single law: quantiles at even steps of u, but for the tails."""
         with np.errstate(all="ignore"):
-            self._tabulate(max(_KNOTS // 8, self.masses.shape[1]))
+            self._tabulate(max(_KNOTS // 4, self.masses.shape[1]))
         knots = self.quantiles(np.arange(_KNOTS + 1)[None] / _KNOTS)[0]
         rises = np.diff(knots)
         rises[:_TAIL] = rises[-_TAIL:] = np.nan
 
         def quantiles(u: Array) -> Array:
-            x = u * _KNOTS
-            step = x.astype(np.intp)
-            x -= step
-            x *= rises.take(step, mode="clip")
-            x += knots.take(step, mode="clip")
+            x = np.empty(u.shape)
+            for first in range(0, u.size, _DRAWS):
+                part = np.multiply(u[0, first:][:_DRAWS], _KNOTS, out=x[0, first:][:_DRAWS])
+                knot = np.floor(part)
+                part -= knot
+                knot = knot.astype(np.intp)
+                part *= rises.take(knot, mode="clip")
+                part += knots.take(knot, mode="clip")
             tails = np.flatnonzero(np.isnan(x))
             x[0, tails] = self.quantiles(u[:, tails])[0]
             return x

@@ -111,7 +111,7 @@ def fit_many(
         jobs = 2 ** math.ceil(math.log2(1 + len(keys) // _TOGETHER))  # so that threads end together
         step = 1 + len(keys) // jobs
     intervals = (0.95, 0) if level is None else (checked_level(level), step)
-    wanted = Wanted(targets, None, *intervals, with_se=True)
+    wanted = Wanted(targets, None, *intervals, with_se=True, names=problem.names)
     numbers, failures = np.empty((4, len(targets), len(keys))), {}
     stop = threading.Event()
 

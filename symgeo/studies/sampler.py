@@ -13,7 +13,6 @@ from symgeo.specification.spec import Spec
 from symgeo.studies.inversion import Continuous, LogDensity, Quantiles, discrete_quantiles
 
 _LAWS = 1024  # tabulated at once
-_DRAWS = 2**15  # made at once, so that they stay in the processor's cache
 _ANGLES = np.linspace(0, 2 * np.pi, 64, endpoint=False)
 
 
@@ -32,17 +31,12 @@ class Sampler:
         """From uniform numbers by (variable, sample, observation), to values in that shape."""
         if self.spec.previous:
             return self._chains(u[0])[None]
-        values = np.empty(u.shape)
-        for columns, quantiles in self._laws:
-            source, target = u[0][:, columns], values[0][:, columns]
-            step = -(-_DRAWS // source.shape[1]) if source.shape[1] == u.shape[2] else len(source)
-            for first in range(0, len(source), step):
-                target[first : first + step] = quantiles(source[first : first + step])
-        if len(u) > 1:
-            given = np.tile(self.given, u.shape[1])
-            second = self._each(1, np.vstack([given, values[0].ravel()]), u[1].ravel())
-            values[1] = second.reshape(u.shape[1:])
-        return values
+        parts = [quantiles(u[0][:, columns]) for columns, quantiles in self._laws]
+        first = parts[0] if len(parts) == 1 else np.hstack(parts)
+        if len(u) == 1:
+            return first[None]
+        given = np.vstack([np.tile(self.given, len(first)), first.ravel()])
+        return np.array([first, self._each(1, given, u[1].ravel()).reshape(first.shape)])
 
     @cached_property
     def _laws(self) -> list[tuple[slice, Quantiles]]:
@@ -79,9 +73,7 @@ class Sampler:
     def _each(self, variable: int, given: Array, u: Array) -> Array:
         """One value from the law of each column."""
         parts = [slice(k, k + _LAWS) for k in range(0, len(u), _LAWS)]
-        return np.concatenate([self.inverse(variable, given[:, k])(u[k, None]) for k in parts])[
-            :, 0
-        ]
+        return np.vstack([self.inverse(variable, given[:, k])(u[k, None]) for k in parts])[:, 0]
 
     def inverse(self, variable: int, given: Array, is_fast: bool = False) -> Quantiles:
         """Of the first variable's own law, or the second's given the first, which ends `given`."""

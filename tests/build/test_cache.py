@@ -61,7 +61,7 @@ def test_without_a_compiler_prebuilt_models_run_and_others_say_what_to_install(
     monkeypatch.setenv("CC", "absent-compiler")
     fit = symgeo.models.normal.fit(SAMPLE_A, method="mle")
     assert fit.params["mu"] == pytest.approx(SAMPLE_A.mean())
-    with pytest.raises(symgeo.BuildError, match="'absent-compiler' was not found. Install GCC"):
+    with pytest.raises(symgeo.BuildError, match=r"'absent-compiler' was not found. Install GCC"):
         cache.load(source)
 
 

@@ -106,14 +106,14 @@ def test_options_settle_what_is_ambiguous():
 
 
 def test_labels_that_differ_only_in_case_are_refused():
-    with pytest.raises(symgeo.DataError, match="line 4.*'Male'.*'male'"):
+    with pytest.raises(symgeo.DataError, match=r"line 4.*'Male'.*'male'"):
         read("y,sex\n1,male\n2,female\n3,Male\n")
 
 
 @pytest.mark.parametrize("gap", ["", "NA", "n/a", "#N/A", "nan"])
 def test_a_missing_value_is_left_out_only_on_request(gap):
     text = f"hours,k,note\n1,1,\n{gap},2,\n3,3,\n"
-    with pytest.raises(symgeo.DataError, match="missing.*row 2"):
+    with pytest.raises(symgeo.DataError, match=r"missing.*row 2"):
         symgeo.models.normal.fit(read(text, "hours"))
     with pytest.warns(symgeo.SymgeoWarning, match="Left out 1 row"):
         assert read(text, "hours", "k", drop_missing=True) == {"hours": [1, 3], "k": [1, 3]}

@@ -33,7 +33,7 @@ def test_a_continuous_distribution_is_scipys_own():
     fit = models.gamma.fit(HOURS, method="mle")
     law, exact = fit.distribution(), stats.gamma(fit.params["shape"], scale=fit.params["scale"])
     x, q = np.array([-1, 0.5, 60, 2000]), np.array([[0, 1e-9, 0.3], [0.5, 0.999, 1]])
-    for name, points in dict(pdf=x, logpdf=x, cdf=x, sf=x, ppf=q, isf=q).items():
+    for name, points in {"pdf": x, "logpdf": x, "cdf": x, "sf": x, "ppf": q, "isf": q}.items():
         assert getattr(law, name)(points) == pytest.approx(getattr(exact, name)(points), rel=1e-7)
     assert (law.mean(), law.std()) == pytest.approx((exact.mean(), exact.std()))
     assert stats.kstest(law.rvs(500, random_state=1), exact.cdf).pvalue > 0.01

@@ -101,6 +101,12 @@ def test_regressions_may_share_a_design():
     assert fits.status[2] == "no finite estimate"
 
 
+def test_a_set_that_lacks_a_level_gets_a_status():
+    tables = [{"y": [0, 1, 1, 0, 1, 0], "arm": list(arms)} for arms in ("aabbcc", "aabbbb")]
+    fits = models.bernoulli.regress("y ~ arm").fit_many(tables, "firth")
+    assert list(fits.status) == ["ok", "bad data"]
+
+
 def test_mistakes_in_the_call_are_refused():
     with pytest.raises(symgeo.DataError, match="For one, use `fit`"):
         models.gamma.fit_many([1.0, 2.0, 3.0])

@@ -42,7 +42,8 @@ def test_table_1_is_reproduced(table_1):
     table = table_1.table
     exact = np.ravel([list(row.values()) for row in TABLE_1.values()])
     assert_near(table, exact / table["n"])
-    assert (table["n"] * table["bias_se"] < np.resize([0.019, 0.005], 12)).all()
+    papers = [20, 5, 20, 18, 57, 15, 19, 5, 19, 10, 28, 13]  # its errors, in thousandths
+    assert (1000 * table["n"] * table["bias_se"] < papers).all()
     assert_near(table.query("method == 'diffusion'"), [0.3824, 0.2147, 0.1877, 0.1058], "rmse")
     assert list(table["replicates"][:4]) == [120_200, 120_200, 200, 200]
 
