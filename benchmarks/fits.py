@@ -20,7 +20,8 @@ X = np.random.default_rng(0).gamma(2, 1, 50)
 TOL = 1e-3
 NEW_DENSITY = """
 import numpy as np, symgeo
-model = symgeo.Model("x**(a - 1)*exp(-x/b)/(gamma(a)*b**a)", {"a": "(0, oo)", "b": "(0, oo)"}, "(0, oo)")
+density = "x**(a - 1)*exp(-x/b)/(gamma(a)*b**a)"
+model = symgeo.Model(density, {"a": "(0, oo)", "b": "(0, oo)"}, "(0, oo)")
 print(*model.fit(np.random.default_rng(0).gamma(2, 1, 50), "jeffreys").params.values())
 """
 
@@ -53,7 +54,9 @@ def bootstrap(replicates: int = 100_000) -> Iterator[Row]:
     se = fit.se["shape"]
     check_same(fit.params["shape"], 2 * mle - shapes.mean(), 0.04 * se)
     needed = (shapes.std() / (TOL * se)) ** 2
-    yield Row("Corrected estimate to 1e-3 se", "NumPy bootstrap", ours, theirs * needed / replicates, 500)
+    yield Row(
+        "Corrected estimate to 1e-3 se", "NumPy bootstrap", ours, theirs * needed / replicates, 500
+    )
 
 
 def averaging(chains: int = 1024, steps: int = 40_000) -> Iterator[Row]:
@@ -67,13 +70,17 @@ def averaging(chains: int = 1024, steps: int = 40_000) -> Iterator[Row]:
     )
     check_same(values(fit.params), means.mean(axis=0), 0.03 * values(fit.se))
     needed = np.max(means.std(axis=0) / (TOL * values(fit.se))) ** 2
-    yield Row("Diffusion mean to 1e-3 se", "averaging Numba's paths", ours, theirs * needed / chains, 1000)
+    yield Row(
+        "Diffusion mean to 1e-3 se", "averaging Numba's paths", ours, theirs * needed / chains, 1000
+    )
 
 
 def jeffreys(count: int = 100_000) -> Iterator[Row]:
     import nuts
 
-    (ours, theirs), (fit, draws) = race(lambda: models.gamma.fit(X, "jeffreys"), nuts.sampler(X, count), rounds=3)
+    (ours, theirs), (fit, draws) = race(
+        lambda: models.gamma.fit(X, "jeffreys"), nuts.sampler(X, count), rounds=3
+    )
     errors = draws.std(axis=0) / np.sqrt(nuts.effective_size(draws))
     check_same(values(fit.params), draws.mean(axis=0), 5 * errors)
     factor = np.max(errors / (TOL * values(fit.se))) ** 2
@@ -87,10 +94,16 @@ def logistic() -> Iterator[Row]:
     designs = {}
     for n, p in ((80, 4), (10_000, 20)):
         x = rng.normal(size=(n, p - 1))
-        designs[f"n = {n}, p = {p}"] = x, 1.0 * (rng.random(n) < special.expit(x @ rng.normal(0, 0.5, p - 1)))
+        designs[f"n = {n}, p = {p}"] = (
+            x,
+            1.0 * (rng.random(n) < special.expit(x @ rng.normal(0, 0.5, p - 1))),
+        )
     if folder := os.environ.get("SYMGEO_TEST_DATA"):
         table = np.genfromtxt(Path(folder, "endometrial.csv"), delimiter=",", names=True)
-        designs["endometrial"] = np.column_stack([table[k] for k in ("nv", "pidx", "eh")]), table["hg"]
+        designs["endometrial"] = (
+            np.column_stack([table[k] for k in ("nv", "pidx", "eh")]),
+            table["hg"],
+        )
     for label, (x, y) in designs.items():
         design = np.column_stack([np.ones(len(y)), x])
         rivals = [FirthLogisticRegression(backend=name) for name in ("numba", "numpy")]
@@ -106,7 +119,9 @@ def logistic() -> Iterator[Row]:
 def new_density() -> Iterator[Row]:
     def fresh() -> str:
         with tempfile.TemporaryDirectory() as cache:
-            return output([sys.executable, "-c", NEW_DENSITY], env=os.environ | {"SYMGEO_CACHE": cache})
+            return output(
+                [sys.executable, "-c", NEW_DENSITY], env=os.environ | {"SYMGEO_CACHE": cache}
+            )
 
     script = Path(__file__).with_name("nuts.py")
     seconds, printed = race(fresh, lambda: output([sys.executable, script]), rounds=3)
@@ -118,7 +133,9 @@ def command_line() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         np.savetxt(path := Path(folder, "x.csv"), X, header="x", comments="")
         command = [Path(sys.executable).with_name("symgeo"), "fit", "lognormal", path]
-        seconds, _ = race(lambda: output(command), lambda: output([sys.executable, "-c", "import scipy.stats"]))
+        seconds, _ = race(
+            lambda: output(command), lambda: output([sys.executable, "-c", "import scipy.stats"])
+        )
         printed = json.loads(output([*command, "--json", "--method", "mle"]))
     check_same(printed["fits"]["mle"]["params"]["mu"], np.log(X).mean(), 1e-7)
     yield Row("symgeo fit, cached, whole process", "import scipy.stats", *seconds, 1)
@@ -131,7 +148,9 @@ def many(count: int = 100_000) -> Iterator[Row]:
         lambda: [stats.gamma.fit(x, floc=0)[0] for x in samples[: count // 100]],
     )
     check_same(models.gamma.fit_many(samples[: count // 100], "mle").params["shape"], rival, 1e-6)
-    yield Row("fit_many: 100,000 gamma samples", "a loop of SciPy's MLE", seconds[0], 100 * seconds[2], 20)
+    yield Row(
+        "fit_many: 100,000 gamma samples", "a loop of SciPy's MLE", seconds[0], 100 * seconds[2], 20
+    )
     yield Row("Two threads: fit_many", "one thread", seconds[1], seconds[0], 1.8)
 
 

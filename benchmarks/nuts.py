@@ -22,7 +22,9 @@ def sampler(x: np.ndarray, draws: int) -> Callable[[], np.ndarray]:
         volume = jnp.log(a * polygamma(1, a) - 1) / 2 + y[0]
         return (a - 1) * total_log - total / b - n * (gammaln(a) + a * y[1]) + volume
 
-    adaptation = blackjax.window_adaptation(blackjax.nuts, log_density, is_mass_matrix_diagonal=False)
+    adaptation = blackjax.window_adaptation(
+        blackjax.nuts, log_density, is_mass_matrix_diagonal=False
+    )
     (start, tuned), _ = adaptation.run(jax.random.key(0), jnp.zeros(2), num_steps=1000)
     step = blackjax.nuts(log_density, **tuned).step
 

@@ -37,7 +37,8 @@ def main(wanted: list[str]) -> None:
             ratio = row.theirs / row.ours
             shown = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.2f}"
             cells = [row.work, row.against, duration(row.ours), duration(row.theirs), shown]
-            print("|", " | ".join(cells), f"| {row.target:g}{' (missed)' * (ratio < row.target)} |")
+            cells.append(f"{row.target:g}" + (" (missed)" if ratio < row.target else ""))
+            print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

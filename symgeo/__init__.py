@@ -47,8 +47,8 @@ __all__ = [
     "fit_many",
     "load",
     "models",
-    "study",
     "read_table",
+    "study",
 ]
 
 # Imported on first use, so that a generated module loads without the stages that made it.

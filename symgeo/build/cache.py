@@ -121,7 +121,12 @@ def _written(path: Path, write: Callable[[Path], object]) -> Path:
 @cache
 def _scratch_directory(process: int) -> Path:
     folder = tempfile.mkdtemp(prefix="symgeo-")
-    atexit.register(lambda: os.getpid() == process and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == process:  # and not a forked child
+            shutil.rmtree(folder, ignore_errors=True)
+
     return Path(folder)
 
 

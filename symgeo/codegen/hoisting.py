@@ -14,7 +14,8 @@ def describe(part: sp.Expr) -> str:
     if part.is_Symbol:
         return str(part.name)
     if part.is_Pow and part.base.is_Symbol and part.exp.is_Integer:
-        return f"{'inverse ' * bool(part.exp < 0)}{part.base.name}{abs(part.exp) if abs(part.exp) > 1 else ''}"
+        order = abs(part.exp) if abs(part.exp) > 1 else ""
+        return f"{'inverse ' * bool(part.exp < 0)}{part.base.name}{order}"
     if part.is_Function and len(part.args) == 1 and (inner := describe(part.args[0])):
         return f"{type(part).__name__} {inner}"
     return ""

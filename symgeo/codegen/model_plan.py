@@ -154,7 +154,7 @@ def _add_connection(program: Program, given: list[sp.Symbol], tensors: np.ndarra
     h = build((size, size), lambda i, j: sp.Dummy(f"h{i}{j}", real=True))
     symmetric = build((size, size), lambda i, j: h[i, j], symmetric=2)
     weights = [sp.Dummy(name, real=True) for name in parts]
-    total = sum(w * np.tensordot(symmetric, part, 2) for w, part in zip(weights, parts.values()))
+    total = np.dot(weights, [np.tensordot(symmetric, part, 2) for part in parts.values()])
     entries = {symbol: entry for entry, symbol in names.items()}
     program.add(
         "connection",

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import sympy as sp
 
 from symgeo.codegen.primitives import call, in_float64
-from symgeo.expectations.separation import separate
 from symgeo.expectations.precise import precise
+from symgeo.expectations.separation import separate
 from symgeo.numerics.arrays import Array
 from symgeo.numerics.tables import Interval, partition, tabulate
 from symgeo.specification.moment import Moment
@@ -151,4 +152,4 @@ def _ordinary_size(values: Callable[[Array], Array], lower: float, upper: float)
 
 def _disjoint(intervals: set[Interval]) -> list[Interval]:
     ends = sorted({end for interval in intervals for end in interval})
-    return [(a, b) for a, b in zip(ends, ends[1:]) if any(c <= a and b <= d for c, d in intervals)]
+    return [(a, b) for a, b in pairwise(ends) if any(c <= a and b <= d for c, d in intervals)]

@@ -119,7 +119,7 @@ def _lower(node: sp.Expr, saturating: frozenset[sp.Expr]) -> sp.Expr:
     def inner(part: sp.Expr) -> sp.Expr:
         return _lower(part, saturating)
 
-    if node.is_Atom and not node.is_NumberSymbol or getattr(node, "is_runtime_call", False):
+    if (node.is_Atom and not node.is_NumberSymbol) or getattr(node, "is_runtime_call", False):
         return node
     if isinstance(node, sp.Expr) and not node.free_symbols:
         return sp.Float(precise([node], [])([])[0] if node.has(Moment) else node.evalf(30), 17)

@@ -10,10 +10,10 @@ from itertools import count
 
 import sympy as sp
 
+from symgeo.codegen.hoisting import Hoisted
 from symgeo.codegen.patches import Table
 from symgeo.codegen.primitives import PRIMITIVES, lower, primitive_name
 from symgeo.codegen.printer import Names, cython, wrapped
-from symgeo.codegen.hoisting import Hoisted
 from symgeo.codegen.statistics import Mean
 from symgeo.specification.moment import Moment
 

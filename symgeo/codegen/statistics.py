@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgeo.codegen.primitives import as_exponentials, lower
 from symgeo.codegen.hoisting import Hoisted, describe
+from symgeo.codegen.primitives import as_exponentials, lower
 from symgeo.expectations.separation import Terms, collect, separate
 
 

@@ -67,7 +67,8 @@ def precise(
     def evaluate(point: Sequence[float]) -> list[mpmath.mpf]:
         point = [float(value) for value in point]
         moments = [float(value) for value in program.moments(point)]
-        for step, schedule in ((0.0, (fixed_digits,) if fixed_digits else _DIGITS), (_STEP, _DIGITS[2:])):
+        usual = (fixed_digits,) if fixed_digits else _DIGITS
+        for step, schedule in ((0.0, usual), (_STEP, _DIGITS[2:])):
             fine = attempt(point, moments, schedule[0], step)
             for digits in schedule[1:]:
                 coarse, fine = fine, attempt(point, moments, digits, step)

@@ -30,9 +30,7 @@ def log_probability(family: Family, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
 
     ways = [by_tail(side) for side in sorted(tails)]
     if len(ways) == 2:  # the smaller tail has the more digits
-        above, below = (
-            tail.xreplace({x: end}) for tail, end in zip(map(tails.get, (0, 1)), (lower, upper))
-        )
+        above, below = tails[0].xreplace({x: lower}), tails[1].xreplace({x: upper})
         is_above = sp.Not(ends[1][1]) | (ends[0][1] & (above < below))
         return sp.Piecewise((sp.Add(*ways[0]), is_above), (sp.Add(*ways[1]), True))
     return sp.Add(*ways[0]) if ways else family.restricted(lower, upper).log_mass()
@@ -56,7 +54,7 @@ def _closed_tails(family: Family) -> dict[int, sp.Expr]:
     ).T
     truth = vectorised_all(sides, [*known, cut])(*points)
     usable = (np.abs(truth) < 200).all(axis=0)
-    tails = {}
+    tails: dict[int, sp.Expr] = {}
     for candidate in _candidates(family) if usable.sum() > 2 else ():
         values = vectorised_all([candidate], [*known, x])(*points)
         agrees = np.isclose(values, truth, 1e-8, 1e-10)[:, usable].all(axis=1)

@@ -25,7 +25,8 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
     chosen = [name for name in filled if sheet is None or name.casefold() == sheet.casefold()]
     if filled and len(chosen) != 1:
         raise DataError(
-            f"its sheets with numbers are {', '.join(filled)}. Choose one, as in `sheet={filled[0]!r}`."
+            f"its sheets with numbers are {', '.join(filled)}. "
+            f"Choose one, as in `sheet={filled[0]!r}`."
         )
     return Grid(pages[chosen[0]] if chosen else [])
 

@@ -102,7 +102,7 @@ class Geodesics:
         return y, np.einsum("njk,kn->jn", self._inverse(y), momentum), momentum, shape
 
     def _solve(self, y: Array, goal: Array, straight: Array, shooting: bool) -> Array:
-        """The displacement if `shooting`, else the first momentum; with more effort where needed."""
+        """The displacement if `shooting`, else the first momentum. Long paths get more nodes."""
         result, whiten = np.full(y.shape, np.nan), self._whiten(y)
         for nodes, is_long in ((8, False), (24, False), (48, True), (160, True)):
             todo = np.flatnonzero(np.isnan(result[0]))

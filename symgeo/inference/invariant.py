@@ -7,6 +7,7 @@ faster: cubature gives the measure of the reversible part, and `galerkin` correc
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -130,7 +131,7 @@ def locate(process: Process, frame: Frame) -> tuple[Layout, Sample]:
         if sample.rule.faces is None:
             _test_rays(process, layout.frame)
             break
-        short = (sample.rule.faces & (sample.drop < DROP)).any(axis=2)
+        short: Any = (sample.rule.faces & (sample.drop < DROP)).any(axis=2)
         if not short.any():
             break
         _boxes(process, sample)  # a hopeless tail is refused before it is followed into noise

@@ -72,10 +72,9 @@ class Request:
         if self.prior is not None:
             return replace(METHODS["posterior" if tau else "map"], tau=tau, loss=kind or "squared")
         kind = kind or ("fisher_rao" if default == "frechet" and tau else "squared")
-        name = {"squared": "diffusion" if tau else "firth", "fisher_rao": "frechet"}.get(
-            kind, "custom"
-        )  # type: ignore[arg-type]
-        return Method(name, tau, "star", kind, corrects=True)
+        names: dict[Any, str] = {"fisher_rao": "frechet"}
+        names["squared"] = "diffusion" if tau else "firth"
+        return Method(names.get(kind, "custom"), tau, "star", kind, corrects=True)
 
     def own_field(self, problem: Problem, method: Method) -> Kernel | None:
         """The compiled part of V that the table's weights cannot give."""
@@ -102,7 +101,7 @@ class Request:
 def _components(drift: Any, names: tuple[str, ...]) -> tuple[str, ...]:
     if isinstance(drift, Mapping) and set(drift) <= set(names):
         drift = [drift.get(name, 0) for name in names]
-    entries = [] if isinstance(drift, Mapping) else np.ravel(np.array(drift, dtype=object))
+    entries = np.array([] if isinstance(drift, Mapping) else drift, dtype=object).ravel()
     if len(entries) != len(names):
         raise ArgumentError(f"A drift needs an expression for each of {', '.join(names)}.")
     return tuple(map(text_of, entries))

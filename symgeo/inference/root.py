@@ -131,8 +131,8 @@ def _no_finite_root(problem: Problem, root: Root, limit: Array) -> FitError:
         )
         limit_name = next((f"the {known[name]}" for name in running if name in known), "that")
         cause = (
-            f"The data prefer {limit_name} limiting model to every member of this family. Fit it instead, "
-            f"or hold a parameter fixed, as in {fix_hint(problem, list(running))}."
+            f"The data prefer {limit_name} limiting model to every member of this family. Fit it "
+            f"instead, or hold a parameter fixed, as in {fix_hint(problem, list(running))}."
         )
     error = NoFiniteRoot(f"No finite estimate exists: {course.replace('inf', 'infinity')}. {cause}")
     error.parameters = tuple(running)

@@ -33,9 +33,9 @@ def starts(problem: Problem, lower: Array, upper: Array) -> Array:
         if predictor := problem.predictors.get(name):
             blocks.append(_constant_fits(predictor, step, places + scales[:4]))
         else:
-            blocks.append([_inside(lower[first], upper[first], places, scales)])
+            blocks.append(np.array([_inside(lower[first], upper[first], places, scales)]))
         first += len(blocks[-1])
-    points = _combinations([np.array(block) for block in blocks])
+    points = _combinations(blocks)
     inside = (points > lower[:, None]) & (points < upper[:, None])
     if problem.predictors and not inside.all():
         fallback = [_inside(*ends, [0.0], [1e-3])[0] for ends in zip(lower, upper)]

@@ -19,6 +19,7 @@ from symgeo.inference.solution import Setting, Solution, Value, check_kind
 from symgeo.numerics.arrays import Array
 from symgeo.runtime.kernel import Kernel
 from symgeo.runtime.methods import METHODS, Method
+from symgeo.runtime.problem import Problem
 
 #: The limit of work: a finer rule is tried only while it has at most this many nodes, and is
 #: expected to take at most this many nanoseconds. No clock is read, so results repeat.
@@ -137,9 +138,8 @@ class Warm(Solution):
         at_nodes = functional(self.measure.points)
         with np.errstate(all="ignore"):
             value = self.combined(at_nodes, at_decisions, self.limits(functional), se)
-        if not np.isfinite(value.value) or value.box_change > BOX_LIMIT * max(
-            se, value.mc_error * 1e3
-        ):
+        allowed = BOX_LIMIT * max(se, 1e3 * float(value.mc_error))
+        if not np.isfinite(value.value) or value.box_change > allowed:
             raise BoxTestFailed(
                 f"The mean of {functional.label} under the measure does not exist, or depends on "
                 "where its tails are cut. Give a box, or use 'firth'."

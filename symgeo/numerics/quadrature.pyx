@@ -160,7 +160,7 @@ cdef void add_result(Work* work, double factor, Block out, int lane) noexcept no
 
 
 cdef void add_integrals(Work* work, Block out, int lane) noexcept nogil:
-    cdef double centre, width, peak, change = INFINITY
+    cdef double centre, width, peak, gap, change = INFINITY
     cdef double start = -REACH, spacing = 2.0 * REACH / LANES
     cdef int level, block, k, first, last
     clear(work)
@@ -182,7 +182,8 @@ cdef void add_integrals(Work* work, Block out, int lane) noexcept nogil:
         spacing *= 0.5
         change = 0.0
         for k in range(work.outputs + 1):
-            change = max(change, fabs(work.sums[k] - 2.0 * work.before[k]) / (work.sizes[k] + 1e-300))
+            gap = fabs(work.sums[k] - 2.0 * work.before[k])
+            change = max(change, gap / (work.sizes[k] + 1e-300))
         if change < SETTLED:
             break
     if change > USABLE:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -38,7 +39,7 @@ def partition(lower: float, upper: float, octaves: int) -> list[Interval]:
     for end in filter(math.isfinite, (lower, upper)):
         cuts = cuts[np.abs(cuts - end) > 1e-4 * abs(end)]
     ends = np.unique(cuts).tolist()
-    return list(zip(ends, ends[1:]))
+    return list(pairwise(ends))
 
 
 def tabulate(

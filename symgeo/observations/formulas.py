@@ -1,4 +1,4 @@
-"""Design matrices from formulas. Formulaic runs their factors as Python, so each is vetted first."""
+"""Design matrices from formulas. Formulaic runs their factors as Python, so each is vetted."""
 
 from __future__ import annotations
 

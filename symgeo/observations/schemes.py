@@ -45,6 +45,7 @@ def with_scheme(bound: Callable[..., Problem], cells: Cells | None) -> Problem:
         return planned([whole], "")
     is_left, is_right = cells.lower == -np.inf, cells.upper == np.inf
     if (is_left | is_right).all() and is_left.any() and is_right.any():
+        sides: list[tuple[Array | float, Array | float]]
         sides = [(-np.inf, cells.values), (cells.values, np.inf)]
         return planned([Part(everyone, *side, True) for side in sides], "known inspection times")
     if (is_left | is_right | cells.is_exact).all():

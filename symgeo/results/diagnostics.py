@@ -54,7 +54,7 @@ def diagnose(solution: Solution, se: Array, is_auto: bool) -> dict[str, Any]:
         report["warnings"].append(
             "No bias-reducing method has a solution for these data, so this is the plain MLE."
         )
-    ends = solution.root.ends if isinstance(solution, Cold) else []
+    ends = solution.root.ends if isinstance(solution, Cold) else np.zeros(0)
     report["on_edge"] = [name for name, end in zip(names, ends) if end]
     if report["on_edge"]:
         report["notes"].append(

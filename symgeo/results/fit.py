@@ -117,9 +117,8 @@ class Fit:
             result = solution.value(functional)
         se = solution.se(functional)
         if result.box_change > SERIOUS * se > 0:
-            _warn(
-                f"{functional.label} depends on the box by {result.box_change / se:.2g} standard errors."
-            )
+            size = result.box_change / se
+            _warn(f"{functional.label} depends on the box by {size:.2g} standard errors.")
         numbers = float(result.value), se, float(result.mc_error)
         return Estimate(functional.label, *numbers, solution.method.name, solution, functional)
 

@@ -30,7 +30,7 @@ def distribution(fit: Fit, at: Any) -> Any:
     place = Place() if at is None else Place.of(fit.model, problem, fit.dataset, at)
     if place.size != 1:
         raise ArgumentError(f"`at` must be one row, not {place.size}.")
-    law = Distribution(problem.kernel, np.ravel(law_of(fit, place).given).tolist())
+    law = Distribution(problem.kernel, np.array(law_of(fit, place).given).ravel().tolist())
     lower, upper = law.support().tolist()
     centre, spread = float(np.median(problem.rows[0])), float(np.ptp(problem.rows[0]) or 1.0)
 

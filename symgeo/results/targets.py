@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -39,7 +40,7 @@ class Place:
         is_matrix = len(links) > len(definition.formulas)
         if isinstance(at, Mapping):
             at = {k: np.atleast_2d(v) if k in links else np.atleast_1d(v) for k, v in at.items()}
-        matrices = None
+        matrices: Any = None
         if is_matrix and isinstance(at, Mapping) and not links.keys().isdisjoint(at):
             matrices = {name: at[name] for name in links if name in at}
         elif is_matrix:
@@ -152,7 +153,7 @@ def _ready_made(text: str, kind: str, arguments: str, problem: Problem, place: P
         raise ArgumentError(
             "A quantile of a discrete law is not smooth. Ask for a survival probability."
         )
-    above = 1 - numbers[0] if kind == "quantile" else 1 / max(np.prod(numbers), 1)
+    above = 1 - numbers[0] if kind == "quantile" else 1 / max(math.prod(numbers), 1)
     below = numbers[0] if kind == "quantile" else 1 - above
     if not (below > 0 and above > 0):
         raise ArgumentError(f"{text} needs a probability between 0 and 1, or a period above 1.")

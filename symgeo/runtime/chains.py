@@ -83,7 +83,8 @@ class Run:
         return to_arviz(self)
 
     def __repr__(self) -> str:
-        return f"<Run of {len(self.mean)} chains in {', '.join(self.names)}: {self.failed.sum()} failed>"
+        names = ", ".join(self.names)
+        return f"<Run of {len(self.mean)} chains in {names}: {self.failed.sum()} failed>"
 
 
 def run_chains(
@@ -99,7 +100,7 @@ def run_chains(
     draws: bool = False,
     thin: int = 1,
 ) -> Run:
-    """Take `burn_in` steps, then `steps` that count. `start` is one point, or one for each chain."""
+    """Take `burn_in` steps, then `steps` that count. `start` is one point, or one a chain."""
     chains, points = whole(chains, "chains"), read_points(start, process.names, "start")
     if points.shape[:-1] not in ((), (chains,)):
         raise ArgumentError(f"start must be one point, or one for each of the {chains} chains.")

@@ -76,7 +76,8 @@ def refuse_rows(bad: Array, problem: str, values: Array | None = None) -> None:
     many = len(rows) > 1
     raise DataError(
         f"{len(rows)} value{'s' * many} {problem}: row{'s' * many} {', '.join(shown)}"
-        f"{', ...' * (len(rows) > 10)}, counting from 1. Correct or remove {'them' if many else 'it'}."
+        f"{', ...' * (len(rows) > 10)}, counting from 1. "
+        f"Correct or remove {'them' if many else 'it'}."
     )
 
 
@@ -142,7 +143,7 @@ def check_rows(kernel: Kernel, rows: Array, exact: Array | bool = True) -> None:
 
 
 def _is_possible(kernel: Kernel, rows: Array) -> Array:
-    """Whether the density at an end of the support is finite and positive, as for an exponential."""
+    """Whether the density at an end of the support is finite and positive, like exp(-0)."""
     model = kernel.description
     generic = Chart(model.lower, model.upper).points(np.full((len(model.lower), 1), 0.37))[0]
     return np.isfinite(kernel("density", *generic, *rows, *rows[: model.markov])[0])

@@ -66,6 +66,6 @@ def whole(value: Any, label: str, least: int = 1) -> int:
 
 
 def positive(value: Any, label: str) -> float:
-    if not (isinstance(value, Real) and 0 < value < np.inf):
+    if not (isinstance(value, Real) and 0 < float(value) < np.inf):
         raise ArgumentError(f"{label} must be a positive number, not {value!r}.")
     return float(value)

@@ -69,7 +69,8 @@ def method_named(name: str, tau: float | None = None) -> Method:
         return method
     if not method.takes_tau:
         raise ArgumentError(
-            f"The method {name!r} has tau={method.tau}. Leave tau out, or use 'diffusion' or 'frechet'."
+            f"The method {name!r} has tau={method.tau}. "
+            "Leave tau out, or use 'diffusion' or 'frechet'."
         )
     return replace(method, tau=checked_tau(tau))
 

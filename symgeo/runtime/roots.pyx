@@ -58,9 +58,9 @@ cdef class Search:
         cdef int p = form.dimension
         self.form, self.chart, self.p = form, chart, p
         self.origin = self.memory = allocate(8 * p)
-        self.first_se, self.y, self.trial = self.origin + p, self.origin + 2 * p, self.origin + 3 * p
+        self.first_se, self.y = self.origin + p, self.origin + 2 * p
         self.direction, self.force = self.origin + 4 * p, self.origin + 5 * p
-        self.stretch = self.origin + 6 * p
+        self.trial, self.stretch = self.origin + 3 * p, self.origin + 6 * p
         self.inverse, self.step, self.column = np.empty((p, p)), np.empty(p), np.empty(p)
 
     def __dealloc__(self):

@@ -10,7 +10,9 @@ from symgeo.runtime.provider cimport PARTS, OneForm
 import numpy as np
 
 
-cdef simd add_weighted(Lanes* sums, Lanes* values, double* weight, int size, int count) noexcept nogil:
+cdef simd add_weighted(
+    Lanes* sums, Lanes* values, double* weight, int size, int count
+) noexcept nogil:
     cdef int k
     for k in range(size):
         add_products(sums[k], values[k], weight, count)
@@ -32,9 +34,10 @@ cdef class Summary:
         description = kernel.description
         cdef int inputs = rows.shape[0], means = description.means, count, k
         cdef int derived = description.size("columns"), moments = description.size("moments")
+        cdef int kept = derived - means
         cdef Py_ssize_t sample, first, stride = rows.shape[1], samples = len(offsets) - 1
         cdef double[:, ::1] statistics = np.empty((samples, means + moments))
-        cdef double[:, ::1] columns = np.empty((derived - means, stride))
+        cdef double[:, ::1] columns = np.empty((kept, stride))
         cdef double[::1] sizes = np.empty(samples)
         cdef Routine derive = kernel.routine("columns")
         cdef Routine centre = kernel.routine("moments") if moments else NULL
@@ -58,8 +61,8 @@ cdef class Summary:
                     load(given, &rows[0, first], stride, inputs, count)
                     derive(given, values + 1, NULL, count)
                     add_weighted(sums, values, lanes, 1 + means, count)
-                    if derived > means:
-                        store(&columns[0, first], stride, values + 1 + means, derived - means, count)
+                    if kept:
+                        store(&columns[0, first], stride, values + 1 + means, kept, count)
                     first += count
                 sizes[sample] = total(sums[0])
                 for k in range(means):

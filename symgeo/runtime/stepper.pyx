@@ -240,12 +240,12 @@ cdef class Stepper:
     cdef void cross_region(self, double* parts) noexcept nogil:
         """Find the part of each step that lies in the region: above 1 if all of it does."""
         cdef double width = 1.0
-        cdef int outside = 0, bisection, j, i
+        cdef int outside = 0, _, j, i
         self.region(self.proposal, self.level, NULL, LANES)
         for i in range(LANES):
             parts[i] = 2.0 if self.level[0][i] >= 0.0 else 0.0
             outside += parts[i] == 0.0
-        for bisection in range(BISECTIONS if outside else 0):
+        for _ in range(BISECTIONS if outside else 0):
             width *= 0.5
             for j in range(self.p):
                 for i in range(LANES):

@@ -1,4 +1,4 @@
-"""Whatever a user gives for a formula or a range, as text. SymPy is imported only if it was used."""
+"""Whatever a user gives for a formula or a range, as text. SymPy is imported only if used."""
 
 from __future__ import annotations
 

@@ -105,11 +105,12 @@ class Continuous:
         return self.chart.points(self.centre + self.scale * np.sinh(t))[0]
 
     def interpolated(self) -> Quantiles:
-        """For many draws from a single law: quantiles at even steps of u, but for the tails."""
+        """For many draws from a single law: quantiles at even steps of u, where it is flat."""
         with np.errstate(all="ignore"):
             self._tabulate(max(_KNOTS // 4, self.masses.shape[1]))
         knots = self.quantiles(np.arange(_KNOTS + 1)[None] / _KNOTS)[0]
         rises = np.diff(knots)
+        rises[_TAIL * np.abs(np.gradient(rises)) > rises] = np.nan
         rises[:_TAIL] = rises[-_TAIL:] = np.nan
 
         def quantiles(u: Array) -> Array:

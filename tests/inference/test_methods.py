@@ -163,7 +163,7 @@ def test_auto_follows_its_rule():
     fit = models.student_t.fit(darwin)
     assert fit.method == "firth"
     assert 15 < fit.params["loc"] < 35
-    with pytest.raises(symgeo.FitError, match="nu.*Give a box"):
+    with pytest.raises(symgeo.FitError, match=r"nu.*Give a box"):
         models.student_t.fit(darwin, "jeffreys")
     assert 1 < models.student_t.fit(darwin, "jeffreys", box={"nu": (1, 30)}).params["nu"] < 30
 

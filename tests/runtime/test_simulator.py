@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from scipy.special import digamma
 from support import SAMPLE_A, values
+from symgeo.generated import gamma, normal
 
 import symgeo
-from symgeo.generated import gamma, normal
 
 BOX = {"shape": (0.05, 30), "scale": (0.02, 20)}
 

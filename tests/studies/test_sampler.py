@@ -77,7 +77,6 @@ def test_the_truth_is_checked():
         models.gamma.sample([1e-4, 1], 5)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", SPECS)
 def test_every_family_is_sampled_from_its_own_law(name):
     model = getattr(models, name)
