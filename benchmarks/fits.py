@@ -31,7 +31,7 @@ def warm() -> Iterator[Row]:
         lambda: models.gamma.fit(X),
         lambda: models.weibull.fit(X),
         lambda: stats.weibull_min.fit(X, floc=0),
-        rounds=200,
+        burst=30,
     )
     check_same(values(models.weibull.fit(X, "mle").params), plain[::2], 1e-3)
     for name, ours in zip(("gamma", "Weibull"), seconds):
@@ -110,7 +110,7 @@ def logistic() -> Iterator[Row]:
         seconds, (fit, rival, _) = race(
             lambda: model.fit(y, "firth", X=design),  # noqa: B023
             *(lambda rival=rival: rival.fit(x, y) for rival in rivals),  # noqa: B023
-            rounds=20 if len(y) > 1000 else 200,
+            burst=5 if len(y) > 1000 else 30,
         )
         check_same(values(fit.params), [rival.intercept_, *rival.coef_], 1e-3 * values(fit.se))
         yield Row(f"Firth logistic: {label}", "firthmodels", seconds[0], min(seconds[1:]), 2)

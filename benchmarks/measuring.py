@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import subprocess
-import time
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -21,15 +21,15 @@ class Row:
     target: float
 
 
-def race(*runners: Callable[[], Any], rounds: int = 7) -> tuple[list[float], list[Any]]:
-    """The least time of each, and its result. They take turns, after one untimed call."""
-    results, seconds = [run() for run in runners], np.empty((rounds, len(runners)))
-    for times in seconds:
-        for k, run in enumerate(runners):
-            start = time.perf_counter()
-            run()
-            times[k] = time.perf_counter() - start
-    return seconds.min(axis=0).tolist(), results
+def race(
+    *runners: Callable[[], Any], rounds: int = 7, burst: int = 1
+) -> tuple[list[float], list[Any]]:
+    """The least time of each, and its result. After one untimed call they take turns of `burst`."""
+    results = [run() for run in runners]
+    seconds = [
+        [min(timeit.repeat(run, number=1, repeat=burst)) for run in runners] for _ in range(rounds)
+    ]
+    return np.min(seconds, axis=0).tolist(), results
 
 
 def check_same(ours: Any, theirs: Any, allowed: Any) -> None:

@@ -62,16 +62,16 @@ cdef simd score(Block given, Block out, void* context, int count) noexcept nogil
     cdef double* p = given[0]
     cdef double* mean_x = given[1]
     cdef double* mean_1 = given[2]
-    cdef Lanes log1p_0, log_p, inverse_p, inverse_1
+    cdef Lanes log1p_0, inverse_p, inverse_1
+    cdef double log_p
     cdef int i
     for i in range(padded(count)):
         log1p_0[i] = log1p(-p[i])
-    for i in range(padded(count)):
-        log_p[i] = log(p[i])
         inverse_p[i] = inverse(p[i])
         inverse_1[i] = inverse(1.0 - p[i])
     for i in range(padded(count)):
-        out[0][i] = log1p_0[i] * mean_1[i] + log_p[i] * mean_x[i]
+        log_p = log(p[i])
+        out[0][i] = log1p_0[i] * mean_1[i] + log_p * mean_x[i]
         out[1][i] = inverse_p[i] * mean_x[i] - inverse_1[i] * mean_1[i]
 
 

@@ -66,22 +66,22 @@ cdef simd score(Block given, Block out, void* context, int count) noexcept nogil
     cdef double* scale = given[1]
     cdef double* mean_log_x = given[2]
     cdef double* mean_x = given[3]
-    cdef Lanes loggamma_shape, digamma_less_log_shape, log_scale, log_0, inverse_scale
+    cdef Lanes loggamma_shape, digamma_less_log_shape, inverse_scale, log_scale
+    cdef double log_0
     cdef int i
     for i in range(padded(count)):
         loggamma_shape[i] = loggamma(shape[i])
         digamma_less_log_shape[i] = digamma_less_log(shape[i])
+        inverse_scale[i] = inverse(scale[i])
     for i in range(padded(count)):
         log_scale[i] = log(scale[i])
     for i in range(padded(count)):
-        log_0[i] = log(3.5 + shape[i])
-        inverse_scale[i] = inverse(scale[i])
-    for i in range(padded(count)):
+        log_0 = log(3.5 + shape[i])
         out[0][i] = (
             (shape[i] - 1.0) * mean_log_x[i] - inverse_scale[i] * mean_x[i]
             - log_scale[i] * shape[i] - loggamma_shape[i]
         )
-        out[1][i] = mean_log_x[i] - digamma_less_log_shape[i] - log_0[i] - log_scale[i]
+        out[1][i] = mean_log_x[i] - digamma_less_log_shape[i] - log_0 - log_scale[i]
         out[2][i] = (
             inverse_scale[i] * inverse_scale[i] * mean_x[i] - inverse_scale[i] * shape[i]
         )
@@ -108,42 +108,37 @@ cdef simd metric(Block given, Block out, void* context, int count) noexcept nogi
 cdef simd dynamics(Block given, Block out, void* context, int count) noexcept nogil:
     """The drift of (1.4), g^-1 score / 2; then sigma, with sigma sigma^T = g^-1.
 
-    Operations: 28.
+    Operations: 27.
     """
     cdef double* shape = given[0]
     cdef double* scale = given[1]
     cdef double* mean_log_x = given[2]
     cdef double* mean_x = given[3]
-    cdef Lanes digamma_less_log_shape, trigamma_shape, log_scale, log_0
-    cdef Lanes inverse_trigamma_shape, inverse_scale, inverse_1, sqrt_inverse_trigamma_shape
-    cdef Lanes sqrt_inverse_1
-    cdef double t_2, t_3
+    cdef Lanes digamma_less_log_shape, trigamma_shape
+    cdef double inverse_trigamma_shape, inverse_scale, log_0, inverse_1
+    cdef double sqrt_inverse_trigamma_shape, sqrt_inverse_1, t_2, t_3
     cdef int i
     for i in range(padded(count)):
         digamma_less_log_shape[i] = digamma_less_log(shape[i])
         trigamma_shape[i] = trigamma(shape[i])
     for i in range(padded(count)):
-        log_scale[i] = log(scale[i])
-    for i in range(padded(count)):
-        log_0[i] = log(3.5 + shape[i])
-        inverse_trigamma_shape[i] = inverse(trigamma_shape[i])
-        inverse_scale[i] = inverse(scale[i])
-    for i in range(padded(count)):
-        inverse_1[i] = inverse(shape[i] - inverse_trigamma_shape[i])
-        sqrt_inverse_trigamma_shape[i] = sqrt(inverse_trigamma_shape[i])
-        sqrt_inverse_1[i] = sqrt(inverse_1[i])
-    for i in range(padded(count)):
-        t_2 = mean_log_x[i] - digamma_less_log_shape[i] - log_0[i] - log_scale[i]
+        inverse_trigamma_shape = inverse(trigamma_shape[i])
+        inverse_scale = inverse(scale[i])
+        log_0 = log((3.5 + shape[i]) * scale[i])
+        inverse_1 = inverse(shape[i] - inverse_trigamma_shape)
+        sqrt_inverse_trigamma_shape = sqrt(inverse_trigamma_shape)
+        sqrt_inverse_1 = sqrt(inverse_1)
+        t_2 = mean_log_x[i] - digamma_less_log_shape[i] - log_0
         t_3 = (
-            0.5 * (inverse_scale[i] * mean_x[i] - inverse_trigamma_shape[i] * t_2
-            - shape[i]) * inverse_1[i]
+            0.5 * (inverse_scale * mean_x[i] - inverse_trigamma_shape * t_2
+            - shape[i]) * inverse_1
         )
-        out[0][i] = 0.5 * inverse_trigamma_shape[i] * t_2 - inverse_trigamma_shape[i] * t_3
+        out[0][i] = 0.5 * inverse_trigamma_shape * t_2 - inverse_trigamma_shape * t_3
         out[1][i] = scale[i] * t_3
-        out[2][i] = sqrt_inverse_trigamma_shape[i]
-        out[3][i] = -inverse_trigamma_shape[i] * sqrt_inverse_1[i]
+        out[2][i] = sqrt_inverse_trigamma_shape
+        out[3][i] = -inverse_trigamma_shape * sqrt_inverse_1
         out[4][i] = 0.0
-        out[5][i] = scale[i] * sqrt_inverse_1[i]
+        out[5][i] = scale[i] * sqrt_inverse_1
 
 
 cdef simd connection(Block given, Block out, void* context, int count) noexcept nogil:
@@ -165,7 +160,6 @@ cdef simd connection(Block given, Block out, void* context, int count) noexcept 
     cdef int i
     for i in range(padded(count)):
         polygamma_2_shape[i] = polygamma(2, shape[i])
-    for i in range(padded(count)):
         inverse_scale[i] = inverse(scale[i])
     for i in range(padded(count)):
         t_0 = h00[i] * polygamma_2_shape[i]
@@ -191,20 +185,20 @@ cdef simd density(Block given, Block out, void* context, int count) noexcept nog
     Operations: 11.
     """
     cdef double* shape = given[0]
-    cdef double* x = given[2]
     cdef double* scale = given[1]
-    cdef Lanes loggamma_shape, log_x
-    cdef double log_scale, inverse_scale
+    cdef double* x = given[2]
+    cdef Lanes loggamma_shape, inverse_scale, log_x
+    cdef double log_scale
     cdef int i
     for i in range(padded(count)):
         loggamma_shape[i] = loggamma(shape[i])
+        inverse_scale[i] = inverse(scale[i])
     for i in range(padded(count)):
         log_x[i] = log(x[i])
     for i in range(padded(count)):
         log_scale = log(scale[i])
-        inverse_scale = inverse(scale[i])
         out[0][i] = (
-            (shape[i] - 1.0) * log_x[i] - inverse_scale * x[i] - log_scale * shape[i]
+            (shape[i] - 1.0) * log_x[i] - inverse_scale[i] * x[i] - log_scale * shape[i]
             - loggamma_shape[i]
         )
 
@@ -271,19 +265,19 @@ cdef simd mass(Block given, Block out, void* context, int count) noexcept nogil:
     cdef double* upper = given[3]
     cdef double* integral0 = work[5]
     cdef double* integral1 = work[6]
-    cdef Lanes loggamma_shape
-    cdef double log_scale, inverse_scale
+    cdef Lanes loggamma_shape, inverse_scale
+    cdef double log_scale
     cdef int i
     for i in range(padded(count)):
         loggamma_shape[i] = loggamma(shape[i])
+        inverse_scale[i] = inverse(scale[i])
     for i in range(padded(count)):
         log_scale = log(scale[i])
-        inverse_scale = inverse(scale[i])
         work[0][i] = max(0.0, lower[i])
         work[1][i] = upper[i]
         work[2][i] = -log_scale * shape[i] - loggamma_shape[i]
         work[3][i] = shape[i] - 1.0
-        work[4][i] = inverse_scale
+        work[4][i] = inverse_scale[i]
     quadrature(part_0, part_1, 3, 2, False, NULL, &work[0], &work[5], context, count)
     for i in range(padded(count)):
         out[0][i] = integral0[i]

@@ -108,7 +108,7 @@ cdef simd score(Block given, Block out, void* context, int count) noexcept nogil
     cdef double* scale = given[1]
     cdef double* sum1 = work[1]
     cdef double* sum0 = work[0]
-    cdef Lanes log_scale, t_3, t_4, exp_2, log_shape, inverse_shape, inverse_scale
+    cdef Lanes log_scale, inverse_shape, inverse_scale, t_3, t_4, exp_2, log_shape
     cdef double t_5, t_6
     cdef int i
     if not look_up((<Observations*>context).table, 0, 2, given[0], &work[0], count):
@@ -122,14 +122,14 @@ cdef simd score(Block given, Block out, void* context, int count) noexcept nogil
         look_up((<Observations*>context).table, 0, 2, given[0], &work[0], count)
     for i in range(padded(count)):
         log_scale[i] = log(scale[i])
+        inverse_shape[i] = inverse(shape[i])
+        inverse_scale[i] = inverse(scale[i])
     for i in range(padded(count)):
         t_3[i] = log_scale[i] - mean_log_x[i]
         t_4[i] = -t_3[i]
         exp_2[i] = exp(shape[i] * t_4[i])
     for i in range(padded(count)):
         log_shape[i] = log(shape[i])
-        inverse_shape[i] = inverse(shape[i])
-        inverse_scale[i] = inverse(scale[i])
     for i in range(padded(count)):
         t_5 = exp_2[i] * sum1[i]
         t_6 = shape[i] - 1.0
@@ -175,7 +175,7 @@ cdef simd dynamics(Block given, Block out, void* context, int count) noexcept no
     cdef double* scale = given[1]
     cdef double* sum0 = work[0]
     cdef double* sum1 = work[1]
-    cdef Lanes log_scale, t_3, exp_2, inverse_shape
+    cdef Lanes log_scale, inverse_shape, t_3, exp_2
     cdef double t_4, t_5, t_6, t_7, t_8, t_9
     cdef int i
     if not look_up((<Observations*>context).table, 0, 2, given[0], &work[0], count):
@@ -189,10 +189,10 @@ cdef simd dynamics(Block given, Block out, void* context, int count) noexcept no
         look_up((<Observations*>context).table, 0, 2, given[0], &work[0], count)
     for i in range(padded(count)):
         log_scale[i] = log(scale[i])
+        inverse_shape[i] = inverse(shape[i])
     for i in range(padded(count)):
         t_3[i] = log_scale[i] - mean_log_x[i]
         exp_2[i] = exp(-shape[i] * t_3[i])
-        inverse_shape[i] = inverse(shape[i])
     for i in range(padded(count)):
         t_4 = 0.25702205554569274 * inverse_shape[i]
         t_5 = 0.6079271018540267 * shape[i]

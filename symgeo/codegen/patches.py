@@ -61,7 +61,7 @@ def patched(
     integrals = [f for f in candidates if f.has(Moment) and f.free_symbols]
     suspects = [f for f in candidates if not f.has(Moment) and _may_cancel(f, t)]
     trouble = _scan(suspects, t, lower, upper) if suspects else {}
-    trouble |= {f: set(partition(lower, upper, 7)) for f in integrals}
+    trouble |= {f: set(partition(lower, upper, 8)) for f in integrals}
 
     symbols: list[sp.Symbol] = []
     functions: list[sp.Expr] = []

@@ -17,9 +17,10 @@ from symgeo.specification.moment import Moment
 
 @dataclass(frozen=True)
 class Primitive:
-    """A function of one argument: where it is defined, and roughly how many operations it is."""
+    """A function of one argument: where it is defined, and what it costs."""
 
     module: str
+    #: Roughly, in operations. It is 0 for a few, and for those of the divider.
     cost: int
     #: The same function in NumPy or, as a name, in scipy.special.
     twin: Callable[..., Any] | str
@@ -37,18 +38,19 @@ def _polygamma(order: int) -> Callable[..., Any]:
 _ELEMENTARY, _SPECIAL = "symgeo.numerics.elementary", "symgeo.numerics.special"
 HIGHEST_POLYGAMMA = 6
 PRIMITIVES = {
-    "inverse": Primitive(_ELEMENTARY, 8, lambda z: 1 / z),
-    "sqrt": Primitive("libc.math", 12, np.sqrt),
-    "fabs": Primitive("libc.math", 1, np.abs),
-    "guard": Primitive(_ELEMENTARY, 2, lambda z: np.where(z > 0, 0.0, np.nan)),
-    "off_zero": Primitive(_ELEMENTARY, 3, lambda z: z),
+    "inverse": Primitive(_ELEMENTARY, 0, lambda z: 1 / z),
+    "sqrt": Primitive("libc.math", 0, np.sqrt),
+    "fabs": Primitive("libc.math", 0, np.abs),
+    "guard": Primitive(_ELEMENTARY, 0, lambda z: np.where(z > 0, 0.0, np.nan)),
+    "off_zero": Primitive(_ELEMENTARY, 0, lambda z: z),
     "exp": Primitive(_ELEMENTARY, 20, np.exp),
     "finite_exp": Primitive(_ELEMENTARY, 20, lambda z: np.exp(np.clip(z, -700, 700))),
     "expm1": Primitive(_ELEMENTARY, 20, np.expm1),
     "finite_expm1": Primitive(_ELEMENTARY, 20, lambda z: np.expm1(np.minimum(z, 700))),
     "log": Primitive(_ELEMENTARY, 28, np.log),
     "log1p": Primitive(_ELEMENTARY, 28, np.log1p),
-    "softplus": Primitive(_ELEMENTARY, 45, lambda z: np.logaddexp(0, z)),
+    "positive_part": Primitive(_ELEMENTARY, 0, lambda z: np.maximum(z, 0)),
+    "softplus_excess": Primitive(_ELEMENTARY, 45, lambda z: np.logaddexp(0, -np.abs(z))),
     "sin": Primitive(_ELEMENTARY, 20, np.sin),
     "cos": Primitive(_ELEMENTARY, 20, np.cos),
     "atan": Primitive(_ELEMENTARY, 30, np.arctan),
@@ -197,7 +199,9 @@ def _lower_logarithm(argument: sp.Expr) -> sp.Expr:
         if factor > 0:
             return lower(u) + call("log", -factor * call("expm1", lower(-u)))
     elif constant == 1 and isinstance(rest, sp.exp):
-        return call("softplus", lower(rest.args[0]))
+        u = lower(rest.args[0])  # the costly part is the same for -u
+        even = call("softplus_excess", -u if u.could_extract_minus_sign() else u)
+        return call("positive_part", u) + even
     elif constant == 1:
         return call("log1p", lower(rest))
     return call("log", lower(argument))

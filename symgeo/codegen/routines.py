@@ -6,7 +6,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, islice
 
 import sympy as sp
 
@@ -14,6 +14,7 @@ from symgeo.codegen.hoisting import Hoisted
 from symgeo.codegen.patches import Table
 from symgeo.codegen.primitives import PRIMITIVES, lower, primitive_name
 from symgeo.codegen.printer import Names, cython, wrapped
+from symgeo.codegen.sharing import shared
 from symgeo.codegen.statistics import Mean
 from symgeo.specification.moment import Moment
 
@@ -133,7 +134,7 @@ class _Writer:
         for measure, nodes in groups.items():
             if nodes := [node for node in nodes if node not in self.results]:
                 self.average(nodes) if measure is None else self.integrate(nodes)
-        self.loops([formula.xreplace(self.results) for formula in lowered], places, assign)
+        self.loops(shared([formula.xreplace(self.results) for formula in lowered]), places, assign)
 
     def average(self, means: list[Mean]) -> None:
         inputs, columns = Hoisted("shared"), self.program.columns
@@ -166,14 +167,20 @@ class _Writer:
         statements, outputs = self.statements(formulas)
         loops: list[list[tuple[sp.Symbol | str, sp.Expr]]] = [[]]
         cost, pending, last = 0, [], None
+        late: set[sp.Symbol] = set()  # what waits for a costly function in the open loop
         for symbol, formula in statements:
             pending.append((symbol, formula))
-            if name := primitive_name(formula):
-                if cost + PRIMITIVES[name].cost > LOOP_COST and not _shares_work(formula, last):
+            if late & formula.free_symbols:
+                late.add(symbol)
+            if primitive_name(formula):
+                is_full = cost and _cost(formula) and cost + _cost(formula) > LOOP_COST
+                if (is_full and not _shares_work(formula, last)) or symbol in late:
                     loops.append([])
-                    cost = 0
+                    cost, late = 0, set()
+                if _cost(formula):
+                    late.add(symbol)
                 loops[-1] += pending
-                cost, pending, last = cost + PRIMITIVES[name].cost, [], formula
+                cost, pending, last = cost + _cost(formula), [], formula
         if cost + sp.count_ops([outputs, pending]) > LOOP_COST:
             loops.append([])
         loops[-1] += [*pending, *zip(places, outputs)]
@@ -216,16 +223,16 @@ class _Writer:
         plain = {s: sp.Symbol(self.names[s]) for s in self.ordered(formulas, calls)}
         back = {name: symbol for symbol, name in plain.items()}
         fresh = (sp.Symbol(f"t {next(self.temporaries)}") for _ in count())
-        shared, reduced = sp.cse([f.xreplace(plain) for f in [*calls, *formulas]], fresh)
+        common, reduced = sp.cse([f.xreplace(plain) for f in [*calls, *formulas]], fresh)
         # A truth value kept in a double would stop the loop from vectorising.
         tests: dict[sp.Symbol, sp.Basic] = {}
-        for symbol, formula in shared:
+        for symbol, formula in common:
             if not isinstance(formula, sp.Expr):
                 tests[symbol] = formula.xreplace(tests)
-        shared = [(s, f.xreplace(tests)) for s, f in shared if s not in tests]
+        common = [(s, f.xreplace(tests)) for s, f in common if s not in tests]
         reduced = [formula.xreplace(tests).xreplace(back) for formula in reduced]
         definitions = dict(zip(calls.values(), reduced))
-        definitions |= {symbol: formula.xreplace(back) for symbol, formula in shared}
+        definitions |= {symbol: formula.xreplace(back) for symbol, formula in common}
 
         order: dict[sp.Symbol, sp.Expr] = {}
 
@@ -235,20 +242,31 @@ class _Writer:
                     define(needed)
                 order[symbol] = definitions[symbol]
 
-        costly_first = sorted(
-            calls, key=lambda node: PRIMITIVES[str(primitive_name(node))].cost < 15
-        )
-        for node in costly_first:
+        def is_ready(symbol: sp.Symbol) -> bool:
+            needs = (definitions[symbol].free_symbols & definitions.keys()) - order.keys()
+            return all(need not in calls.values() and is_ready(need) for need in needs)
+
+        divisions = [calls[node] for node in calls if not _cost(node)]
+        for node in filter(_cost, calls):
             for sibling in sorted(calls, key=lambda other: other != node):
                 if sibling == node or _shares_work(node, sibling):
                     define(calls[sibling])
-        for symbol, _ in shared:
+            # The divider works beside the multipliers, so each loop takes a share of its work.
+            for symbol in islice((s for s in divisions if s not in order and is_ready(s)), 2):
+                define(symbol)
+        for symbol in divisions:
+            define(symbol)
+        for symbol, _ in common:
             define(symbol)
         return list(order.items()), reduced[len(calls) :]
 
     def ordered(self, formulas: list[sp.Expr], calls: dict[sp.Expr, sp.Symbol]) -> list[sp.Symbol]:
         symbols = sp.Tuple(*formulas, *calls).free_symbols
         return [symbol for symbol in [*self.places, *calls.values()] if symbol in symbols]
+
+
+def _cost(node: sp.Expr) -> int:
+    return PRIMITIVES[str(primitive_name(node))].cost
 
 
 def _shares_work(first: sp.Expr, second: sp.Expr | None) -> bool:

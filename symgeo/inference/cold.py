@@ -8,7 +8,7 @@ import numpy as np
 
 from symgeo.errors import FitError
 from symgeo.inference.correction import corrected, corrected_parameters, root_bias
-from symgeo.inference.functionals import Functional, axes_of
+from symgeo.inference.functionals import Functional
 from symgeo.inference.landscape import Landscape
 from symgeo.inference.measure import Measure
 from symgeo.inference.root import search, settled
@@ -16,8 +16,6 @@ from symgeo.inference.solution import Setting, Solution, Value, check_kind
 from symgeo.numerics.arrays import Array
 from symgeo.runtime.kernel import Kernel
 from symgeo.runtime.methods import Method
-
-_CLOSED = 1e-3  # a circulation below this, per standard error, is no obstacle to a penalty
 
 
 class NoAdjustedRoot(FitError):
@@ -48,7 +46,7 @@ class Cold(Solution):
             for k in np.flatnonzero(np.isnan(theta))[:1]:
                 raise _out_of_range(problem.names[k], root.theta[k] - self.bias[k, 0])
             self.covariance = setting.covariance(theta)
-        self.params = Value(theta, np.zeros_like(theta), np.zeros_like(theta))
+        self.params = Value(theta, *np.zeros((2, len(theta))))
 
     def _check_not_lost(self) -> None:
         """V may push a root on to a closed edge, but not out of the model."""
@@ -88,15 +86,12 @@ class Cold(Solution):
 
     @cached_property
     def has_penalty(self) -> bool:
-        """Whether g V is a gradient, judged a standard error from the root along each axis."""
+        """Whether g V is a gradient."""
         domain = self.setting.domain
         y = domain.coordinates(self.root.theta[:, None])
-        axes = axes_of(self.root_covariance[:, :, None])[:, :, 0] / domain.points(y)[1]
         landscape = Landscape(self.form, domain, self.setting.problem.information, y)
         with np.errstate(all="ignore"):
-            return bool(
-                np.abs(landscape.circulation(y + axes[:, :4], axes[:, -4:])).max() < _CLOSED
-            )
+            return bool(landscape.is_closed(self.root_covariance[:, :, None])[0])
 
 
 def _out_of_range(name: str, value: float) -> FitError:

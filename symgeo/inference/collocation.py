@@ -104,7 +104,8 @@ class Paths:
         self.velocity[:, :, k] = path.reshape(-1, len(start))
 
     def squared(self, vectors: Array) -> Array:
-        return np.square(self.whiten @ vectors).sum(axis=-2)
+        whitened = self.whiten @ vectors
+        return np.einsum("...jk,...jk->...k", whitened, whitened)
 
     def mean_velocity(self, weights: Array | None = None) -> Array:
         weights = self.weights if weights is None else weights

@@ -24,7 +24,7 @@ def root_bias(
 ) -> Array:
     """n times the bias (4.15) of a method's root: V less Firth's drift."""
     if own is None and method.weights == METHODS["firth"].weights:
-        return np.zeros_like(theta)
+        return np.zeros(theta.shape)
     field, firth = problem.form(method, own), problem.form(METHODS["firth"])
     return field.evaluate(theta, "field", sets) - firth.evaluate(theta, "field", sets)
 

@@ -42,9 +42,8 @@ def decide(
     setting: Setting, method: Method, form: OneForm, found: Invariant, level: int
 ) -> Decision:
     measure, loss, problem = found.measure, method.loss, setting.problem
-    origin = measure.points[:, :1]
-    means = origin + (measure.points - origin) @ measure.variants.T
     if loss == "squared":
+        means = measure.means()
         return Decision(means, means)
     if loss == "fisher_rao" or loss.kind == "metric":
         metric = setting.plain if loss == "fisher_rao" else metric_form(loss, problem)
@@ -54,7 +53,7 @@ def decide(
     if numeric.is_identity:
         return Decision(values, values)
     # V is not the V* of squared loss, so the mean is moved by what (5.4) says that this costs.
-    squared = problem.form(Method("diffusion", method.tau, "star"))
+    means, squared = measure.means(), problem.form(Method("diffusion", method.tau, "star"))
     excess = form.evaluate(means[:, :1], "field") - squared.evaluate(means[:, :1], "field")
     return Decision(means - excess * method.tau / (1 + method.tau) / problem.information, values)
 

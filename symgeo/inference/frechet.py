@@ -43,7 +43,8 @@ def frechet_mean(
         found = inverse_in_chart(form, chart, centre[:, None])[0] @ paths.momentum
         length = np.sqrt(paths.squared(found))
         sound = length < 3 * reach[active] + 1
-        logs[:, active[sound]] = found[:, sound]
+        for row, values in zip(logs, found):  # by rows, which NumPy indexes far faster
+            row[active[sound]] = values[sound]
         # The momentum is stationary at a geodesic, so its error is the square of the path's.
         doubt[active[sound]] = np.minimum(paths.change, length)[sound]
         step = logs @ weights

@@ -83,7 +83,7 @@ def kept_in_range(
     shift = corrected - plain
     bound = np.where(shift > 0, upper, lower)
     room = bound - plain
+    if not np.count_nonzero(is_long := np.abs(shift) > np.abs(room) / 2):
+        return corrected
     with np.errstate(all="ignore"):
-        return np.where(
-            np.abs(shift) > np.abs(room) / 2, bound - room * room / (4 * shift), corrected
-        )
+        return np.where(is_long, bound - room * room / (4 * shift), corrected)

@@ -190,7 +190,7 @@ def _boxes(process: Process, sample: Sample) -> tuple[Array, Array, Array]:
     kept = masks[0] & (sample.weights > 1e-12 / len(sample.weights) ** 0.5)
     larger, smaller = sample.weights[kept], (sample.weights * masks[1])[kept]
     change = smaller / smaller.sum() - larger / larger.sum()
-    held = theta[:, kept]
+    held = theta.compress(kept, axis=1)
     dependence = np.abs((held - held[:, :1]) @ change) / process.se
     if not dependence.max() < BOX_LIMIT:
         _fail(process, ~(dependence < BOX_LIMIT))
@@ -234,9 +234,9 @@ def measure_on(
         doubts.append((coarse - fine)[None])
         weights, smaller_box = fine, smaller_box * fine / weights
         smaller_box -= weights * smaller_box.sum()
-    cruder = rule.subsets[:, kept] * weights
+    cruder = rule.subsets.compress(kept, axis=1) * weights
     doubts.append(rule.caution * (cruder / cruder.sum(axis=1, keepdims=True) - weights))
-    variants = weights + np.vstack([np.zeros_like(weights), smaller_box, *doubts])
+    variants = weights + np.concatenate([[0 * weights, smaller_box], *doubts])
     return Invariant(Measure(theta, variants), y, box, neglected)
 
 

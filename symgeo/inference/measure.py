@@ -40,6 +40,16 @@ class Measure:
             np.asarray(self.points if function is None else function(*self.points)) @ self.weights
         )
 
+    def means(self) -> Array:
+        """Of the parameters, with a column for each variant."""
+        origin = self.points[:, :1]  # sums of small differences lose no digits
+        return origin + (self.points - origin) @ self.variants.T
+
+    def doubt(self) -> Array:
+        """The numerical error of the mean."""
+        means = self.means()
+        return np.sqrt(np.square(means[:, 2:] - means[:, :1]).sum(axis=1))
+
     def quantiles(self, values: Array, probabilities: Array) -> Array:
         """These need many nodes in no regular pattern: see `Estimate.interval`."""
         order = np.argsort(values)

@@ -52,7 +52,7 @@ def _frechet_if_sound(setting: Setting, method: Method) -> Warm | None:
     if problem.size > _LARGE and nodes * node_cost(problem, method, True) > MAX_WORK / 10:
         return None
     try:
-        solution = Warm(setting, method, None)
+        solution = Warm(setting, method, None, _USABLE)
     except FitError:
         return None
     is_sound = (solution.params.mc_error < _USABLE * solution.process.se).all()

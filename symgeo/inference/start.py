@@ -7,6 +7,7 @@ inverses and logarithms of those), and the likeliest combinations are kept.
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -36,22 +37,22 @@ def starts(problem: Problem, lower: Array, upper: Array) -> Array:
             blocks.append(np.array([_inside(lower[first], upper[first], places, scales)]))
         first += len(blocks[-1])
     points = _combinations(blocks)
-    inside = (points > lower[:, None]) & (points < upper[:, None])
-    if problem.predictors and not inside.all():
+    if problem.predictors and any(map(math.isfinite, [*lower.tolist(), *upper.tolist()])):
+        inside = (points > lower[:, None]) & (points < upper[:, None])
         fallback = [_inside(*ends, [0.0], [1e-3])[0] for ends in zip(lower, upper)]
         points = np.where(inside, points, np.array(fallback)[:, None])
     merit = _merit(_thinned(problem, step), problem.reported(points) if step > 1 else points)
-    order = np.argsort(-merit)[:KEPT]  # NaN comes last
-    return points[:, order]
+    order = (-merit).argsort()[:KEPT]  # NaN comes last
+    return points.take(order, 1)
 
 
 def _sizes(values: Array) -> tuple[list[float], list[float]]:
     """Candidates for a parameter on the line, and for a positive one."""
-    ordered = np.sort(values)
+    ordered = np.sort(values).tolist()
     count = len(ordered)
-    low, middle, high = (float(ordered[k * count // 4]) for k in (1, 2, 3))
-    least, most = float(ordered[0]), float(ordered[-1])
-    mean = float(ordered.sum()) / count
+    low, middle, high = (ordered[k * count // 4] for k in (1, 2, 3))
+    least, most = ordered[0], ordered[-1]
+    mean = sum(ordered) / count
     size = abs(middle) or abs(mean) or 1.0
     spread = 0.75 * (high - low) or 0.5 * (most - least) or size
     places = [
@@ -84,22 +85,25 @@ def _inside(lower: float, upper: float, places: list[float], scales: list[float]
 def _constant_fits(predictor: Predictor, step: int, values: list[float]) -> Array:
     """The coefficients that make a predictor as nearly as possible each of `values`."""
     matrix = predictor.matrix[::step]
-    ones = np.flatnonzero((matrix == 1).all(axis=0))
-    if len(ones):
-        unit = np.eye(1, matrix.shape[1], ones[0])[0]
-    else:
+    unit = (matrix == 1).all(axis=0)
+    if not np.count_nonzero(unit):
         unit = np.linalg.lstsq(matrix, np.ones(len(matrix)))[0]
     shift = 0.0 if predictor.offset is None else predictor.offset[::step].mean()
     return unit[:, None] * (np.array(values) - shift)
 
 
 def _combinations(blocks: list[Array]) -> Array:
-    counts = [block.shape[1] for block in blocks]
+    if len(blocks) == 1:
+        return blocks[0]
+    choices = _choices(tuple(block.shape[1] for block in blocks))
+    return np.concatenate([block.take(chosen, 1) for block, chosen in zip(blocks, choices)])
+
+
+@lru_cache(maxsize=32)
+def _choices(counts: tuple[int, ...]) -> Array:
     if math.prod(counts) <= _CANDIDATES:
-        choices = np.indices(counts).reshape(len(counts), -1)
-    else:
-        choices = np.random.default_rng(0).integers(counts, size=(_CANDIDATES, len(counts))).T
-    return np.concatenate([block[:, chosen] for block, chosen in zip(blocks, choices)])
+        return np.indices(counts).reshape(len(counts), -1)
+    return np.random.default_rng(0).integers(counts, size=(_CANDIDATES, len(counts))).T
 
 
 def _thinned(problem: Problem, step: int) -> Problem:

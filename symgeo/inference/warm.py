@@ -29,7 +29,11 @@ _QUANTILE_NODES = 2**14
 
 
 class Warm(Solution):
-    def __init__(self, setting: Setting, method: Method, own: Kernel | None) -> None:
+    """A measure whose mean is in doubt by more than `usable` standard errors is refused."""
+
+    def __init__(
+        self, setting: Setting, method: Method, own: Kernel | None, usable: float = np.inf
+    ) -> None:
         problem = setting.problem
         self.setting, self.method, self.form = setting, method, problem.form(method, own)
         try:
@@ -37,7 +41,7 @@ class Warm(Solution):
                 self.process, frame = self._process(_anchor(setting))
                 self._cost = node_cost(problem, method, self.process.landscape.is_exact)
                 self.layout, sample = invariant.locate(self.process, frame)
-                self._refine(sample)
+                self._refine(sample, usable)
         except np.linalg.LinAlgError:
             raise BoxTestFailed(
                 "The measure is too far from any normal law to be integrated. Give a box, or use "
@@ -76,33 +80,37 @@ class Warm(Solution):
         )
         return process, Frame(centre, factor, lower, upper)
 
-    def _refine(self, sample: invariant.Sample | None) -> None:
+    def _refine(self, sample: invariant.Sample | None, usable: float) -> None:
         """Take finer rules until `tol` is met or the work runs out, and keep the best."""
-        tried: list[tuple[float, int, Invariant, Decision]] = []
+        tried: list[tuple[float, int, Invariant, Decision | None]] = []
+        tol, se = self.setting.tol, self.process.se
         for level in range(_LEVELS):
             rule = invariant.rule_for(self.process, self.layout, level)
             if level and len(rule.log_weights) > min(MAX_NODES, MAX_WORK / self._cost):
                 break
             found = invariant.measure_on(self.process, self.layout, rule, level, sample)
             sample = None
-            self._adopt(level, found, decide(self.setting, self.method, self.form, found, level))
-            error = float((self.params.mc_error / self.process.se).max())
-            tried.append((error if error < np.inf else np.inf, level, found, self.decision))
-            if error <= self.setting.tol:
-                return
+            error, decision = (found.measure.doubt() / se).max(), None
+            if error <= 2 * tol:  # a decision costs far more than its measure
+                self._adopt(level, found, None)
+                error, decision = (self.params.mc_error / se).max(), self.decision
+                if error <= tol:
+                    return
+            tried.append((error if error < np.inf else np.inf, level, found, decision))
             if level > 1 and not error < 0.8 * tried[-3][0]:
                 break
-        self._adopt(*min(tried, key=lambda attempt: attempt[0])[1:])
+        best = min(tried, key=lambda attempt: attempt[0])
+        if best[0] > usable:
+            raise BoxTestFailed("The measure cannot be resolved. Give a box, or use 'firth'.")
+        self._adopt(*best[1:])
         if not np.isfinite(self.params.value).all():
             raise BoxTestFailed("The measure has no finite mean. Give a box, or use 'firth'.")
 
-    def _adopt(self, level: int, found: Invariant, decision: Decision) -> None:
+    def _adopt(self, level: int, found: Invariant, known: Decision | None) -> None:
         problem = self.setting.problem
-        self.level, self.measure, self.box, self.decision = (
-            level,
-            found.measure,
-            found.box,
-            decision,
+        self.level, self.measure, self.box = level, found.measure, found.box
+        self.decision = decision = known or decide(
+            self.setting, self.method, self.form, found, level
         )
         self.centre = decision.centres[:, 0]
         # What no variant of the weights shows, in standard errors.

@@ -108,7 +108,8 @@ cdef inline double expm1(double x) noexcept nogil:
 cdef inline double finite_exp(double x) noexcept nogil:
     """Stays between exp(-700) and exp(700), so that exp(x) / (1 + exp(x)) is never NaN."""
     cdef double h, q
-    h, q = exp_parts(at_most(at_least(x, -700.0), 700.0))
+    # With the sign kept apart, GCC does not compile a second path for each limit.
+    h, q = exp_parts(copysign(at_most(fabs(x), 700.0), x))
     return h * (2.0 * q + 2.0)
 
 
@@ -161,12 +162,16 @@ cdef inline double log1p(double x) noexcept nogil:
     return with_log_limits(log_of_parts(k, choose(k == 0.0, x, f)), 1.0 + x)
 
 
-cdef inline double softplus(double x) noexcept nogil:
-    """log(1 + exp(x))."""
+cdef inline double positive_part(double x) noexcept nogil:
+    return at_least(x, 0.0)
+
+
+cdef inline double softplus_excess(double x) noexcept nogil:
+    """log(1 + exp(x)) less the positive part of x."""
     cdef double e = exp(-fabs(x))
     cdef bint halve = e > 0.4142  # 1 + e is at most 2, so its parts are quickly found
     cdef double k = choose(halve, 1.0, 0.0), f = choose(halve, 0.5 * e - 0.5, e)
-    return choose(x > 0.0, x, 0.0) + log_of_parts(k, f)
+    return log_of_parts(k, f)
 
 
 # --- Trigonometric functions ----------------------------------------------------------------------

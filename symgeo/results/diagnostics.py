@@ -74,7 +74,7 @@ def _expansion_gap(solution: Solution) -> Array:
         or problem.kernel.description.given_metric
         or not setting.is_free
     ):
-        return np.zeros_like(theta)
+        return np.zeros(len(theta))
     root = setting.mle.theta
     predicted = root - root_bias(problem, METHODS["mle"], root[:, None])[:, 0] / problem.information
-    return np.nan_to_num(np.abs(problem.reported(theta - predicted)))
+    return np.fmax(np.abs(problem.reported(theta - predicted)), 0)

@@ -69,7 +69,7 @@ def per_row(values: Any, table: Any, size: int, label: str) -> Array:
 
 def refuse_rows(bad: Array, problem: str, values: Array | None = None) -> None:
     """Raise if any row is `bad`. `problem` completes "2 values ..."."""
-    if not bad.any():
+    if not np.count_nonzero(bad):
         return
     rows = np.flatnonzero(bad)
     shown = [f"{r + 1}" if values is None else f"{r + 1} ({values[r]:g})" for r in rows[:10]]
@@ -132,7 +132,8 @@ def check_rows(kernel: Kernel, rows: Array, exact: Array | bool = True) -> None:
         x, lower, upper = rows[k], ends[2 * k], ends[2 * k + 1]
         if kind == "discrete":
             refuse_rows(x != np.floor(x), f"of {name} not whole", x)
-        if kind == "circular" or (lowest[k] > lower.max() and highest[k] < upper.min()):
+        margin = min(lowest[k] - lower.max(), upper.min() - highest[k])
+        if kind == "circular" or margin > 0 or (margin == 0 and kind == "discrete"):
             continue
         outside = (x < lower) | (x > upper)
         on_end = ((x == lower) | (x == upper)) & exact

@@ -25,7 +25,9 @@ cdef class Kernel:
         inputs, outputs = self.description.routines[name]
         if len(rows) != inputs:
             raise TypeError(f"{name} takes {inputs} rows, not {len(rows)}")
-        stacked = np.array(np.broadcast_arrays(*rows), dtype=float, order="C")
+        stacked = np.empty((inputs, *np.broadcast_shapes(*{np.shape(row) for row in rows})))
+        for k, row in enumerate(rows):
+            stacked[k] = row
         result = np.empty((outputs, *stacked.shape[1:]))
         cdef const double[:, ::1] given = stacked.reshape(inputs, -1)
         cdef double[:, ::1] out = result.reshape(outputs, -1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -145,8 +146,8 @@ def bind(
     spans = [len(predictors[name].names) if name in predictors else 1 for name in model.parameters]
     if not 0 < min(spans) <= sum(spans) <= MAX_COEFFICIENTS:
         raise DataError(f"A predictor needs a column, and all may have {MAX_COEFFICIENTS} at most.")
-    owner = np.repeat(np.arange(len(spans), dtype=np.intc), spans)
-    lower, upper, circular = (np.array(x)[owner] for x in (*model.ends(), model.circular))
+    owner = np.array([k for k, span in enumerate(spans) for _ in range(span)], np.intc)
+    lower, upper, circular = (np.array(x).take(owner) for x in (*model.ends(), model.circular))
     names = _coefficient_names(model.parameters, predictors)
     common = (kernel, names, lower, upper, circular, size, size / gain, rows)
     if not model.by_rows:
@@ -156,7 +157,7 @@ def bind(
     matrices = [predictors.get(name) or _ITSELF for name in model.parameters]
     for name, predictor in predictors.items():
         _check_predictor(predictor, rows.shape[1], name)
-    first = np.cumsum([0, *spans], dtype=np.intc)
+    first = np.array([0, *accumulate(spans)], np.intc)
     basis, centres = np.eye(len(owner)), np.zeros(len(owner))
     for start, predictor in zip(first.tolist(), matrices if centred else []):
         _centre(predictor.matrix, start, basis, centres)
@@ -181,7 +182,7 @@ def bind(
         weights,
         predictors,
         scheme,
-        basis if centres.any() else None,
+        basis if np.count_nonzero(centres) else None,
     )
 
 
@@ -217,16 +218,17 @@ def _check_predictor(predictor: Predictor, size: int, name: str) -> None:
 
 
 def _centre(matrix: Array, start: int, basis: Array, centres: Array) -> None:
-    """If the matrix has an intercept, take its first rows' mean from the other columns."""
+    """If the matrix has an intercept, take the middle of its first rows from the other columns."""
     head = matrix[:64]
-    for k in np.flatnonzero((head == head[0]).all(axis=0) & (head[0] != 0)):
-        if (matrix[:, k] == head[0, k]).all():
+    low, high = head.min(axis=0), head.max(axis=0)
+    # Only a column far from zero gains, and the others keep their meaning.
+    is_far = np.abs(low + high) > 8 * (high - low)
+    for k in np.flatnonzero(is_far & (low == high)) if np.count_nonzero(is_far) > 1 else ():
+        if (matrix[:, k] == low[k]).all():
             span = slice(start, start + matrix.shape[1])
-            mean = head.mean(axis=0)
-            # Only a column far from zero gains, and the others keep their meaning.
-            centres[span] = np.where(np.abs(mean) > 4 * np.ptp(head, axis=0), mean, 0.0)
+            centres[span] = is_far * (low + high) / 2
             centres[start + k] = 0.0
-            basis[start + k, span] -= centres[span] / head[0, k]
+            basis[start + k, span] -= centres[span] / low[k]
             return
 
 

@@ -14,7 +14,7 @@ include "algebra.pxi"
 
 
 cdef enum:
-    CHUNK = 16  # rows whose outputs are kept while lanes hold different points
+    CHUNK = 8  # rows whose outputs are kept while lanes hold different points
 
 
 cdef class Design:
@@ -73,20 +73,48 @@ ctypedef struct Pass:
 
 
 cdef inline void combine(
-    double* out, const double* factors, Py_ssize_t step, Lanes* terms, int stride, int size
+    double* out, const double* factors, Py_ssize_t step, Lanes* terms, int size
 ) noexcept nogil:
     """Add a linear combination of whole rows of lanes."""
-    cdef Lanes sums
-    cdef double factor
+    cdef int k
+    for k in range(size // 4):
+        add_few(out, factors + 4 * k * step, step, terms + 4 * k, 1, 4)
+    for k in range(size - size % 4, size):
+        add_few(out, factors + k * step, step, terms + k, 1, 1)
+
+
+cdef inline void add_few(
+    double* out, const double* factors, Py_ssize_t step, Block terms, int stride, int size
+) noexcept nogil:
+    """`size` is a constant, so that the factors stay in registers."""
+    cdef double held[CHUNK]
+    cdef double value
     cdef int k, i
-    for i in range(LANES):
-        sums[i] = out[i]
     for k in range(size):
-        factor = factors[k * step]
-        for i in range(LANES):
-            sums[i] += factor * terms[k * stride][i]
+        held[k] = factors[k * step]
     for i in range(LANES):
-        out[i] = sums[i]
+        value = out[i]
+        for k in range(size):
+            value += held[k] * terms[k * stride][i]
+        out[i] = value
+
+
+cdef inline void add_entries(
+    Block out, int entries, const double* left, const double* right, Block terms, int stride
+) noexcept nogil:
+    """Add a chunk's terms, times two entries of their rows, to one or two entries of a matrix."""
+    cdef double held[2][CHUNK]
+    cdef double value
+    cdef int m, r, i
+    for m in range(entries):
+        for r in range(CHUNK):
+            held[m][r] = left[r] * right[m * LANES + r]
+    for i in range(LANES):
+        for m in range(entries):
+            value = out[m][i]
+            for r in range(CHUNK):
+                value += held[m][r] * terms[r * stride][i]
+            out[m][i] = value
 
 
 cdef simd across_rows(Pass* s, int lane) noexcept nogil:
@@ -99,6 +127,7 @@ cdef simd across_rows(Pass* s, int lane) noexcept nogil:
     cdef Lanes* block
     cdef Lanes* x
     cdef Lanes mixed
+    cdef double factor
     cdef Py_ssize_t b
     for i in range(VECTOR * (1 + p + (p * p if s.matrix else 0))):
         sums[i] = 0.0
@@ -108,15 +137,18 @@ cdef simd across_rows(Pass* s, int lane) noexcept nogil:
         copy(s.given, block + 1, q + s.values, LANES)
         for a in range(q):
             j = s.first[a]
-            combine(s.given[a], &s.theta[j][lane], LANES, x + j, 1, s.first[a + 1] - j)
+            combine(s.given[a], &s.theta[j][lane], LANES, x + j, s.first[a + 1] - j)
         if s.tensor:
             clear(local, q * q, count)
-            for j in range(p):
-                for a in range(q):
-                    k = s.first[a]
-                    fill(mixed, 0.0, LANES)
-                    combine(mixed, &s.tensor[j * p + k][lane], LANES, x + k, 1, s.first[a + 1] - k)
+            for j in range(p):  # the tensor is symmetric, so its lower triangle is enough
+                for a in range(s.owner[j] + 1):
+                    k, factor = s.first[a], 0.5 * s.tensor[j * p + j][lane] * (a == s.owner[j])
+                    for i in range(LANES):
+                        mixed[i] = factor * x[j][i]
+                    index = min(s.first[a + 1], j) - k
+                    combine(mixed, &s.tensor[j * p + k][lane], LANES, x + k, index)
                     add_product(local + s.owner[j] * q + a, 1.0, x + j, &mixed, count)
+                    add_product(local + a * q + s.owner[j], 1.0, x + j, &mixed, count)
         s.routine(s.given, s.out, NULL, count)
         for k in range(has_scalar + has_covector * q + (q * q if s.matrix else 0)):
             for i in range(padded(count)):
@@ -146,14 +178,15 @@ cdef simd across_rows(Pass* s, int lane) noexcept nogil:
 
 cdef simd across_points(Pass* s, int count) noexcept nogil:
     """A point in each lane, and a few rows at a time."""
-    cdef int p = s.p, q = s.q, j, k, a, r, rows, place
+    cdef int p = s.p, q = s.q, j, k, a, r, place
     cdef int has_scalar = s.scalar != NULL, has_covector = s.covector != NULL
     cdef int size = has_scalar + has_covector * q + (q * q if s.matrix else 0)
     cdef Lanes* local = s.given + q + s.values
     cdef Lanes* matrix = s.out + has_scalar + has_covector * q
     cdef double* factors = <double*>s.work
     cdef double weight[CHUNK]
-    cdef double product[CHUNK]
+    cdef Lanes* terms
+    cdef Lanes* target
     cdef Lanes* block
     cdef Lanes* x
     cdef Py_ssize_t chunk
@@ -162,14 +195,17 @@ cdef simd across_points(Pass* s, int count) noexcept nogil:
     clear(s.matrix, p * p if s.matrix else 0, LANES)
     for chunk in range((s.rows + CHUNK - 1) // CHUNK):
         block = s.blocks + chunk * CHUNK // LANES * s.width
-        place, rows = chunk * CHUNK % LANES, min(CHUNK, s.rows - chunk * CHUNK)
+        place = chunk * CHUNK % LANES
         x = block + 1 + q + s.values
-        for r in range(rows):
+        for r in range(CHUNK):
+            if block[0][place + r] == 0.0:  # the row has no weight, or is past the end
+                clear(s.out + r * size, size, LANES)
+                continue
             for k in range(q + s.values):
                 fill(s.given[k], block[1 + k][place + r], LANES)
             for a in range(q):
                 j = s.first[a]
-                combine(s.given[a], &x[j][place + r], LANES, s.theta + j, 1, s.first[a + 1] - j)
+                combine(s.given[a], &x[j][place + r], LANES, s.theta + j, s.first[a + 1] - j)
             if s.tensor:
                 clear(local, q * q, LANES)
                 for j in range(p):
@@ -178,24 +214,28 @@ cdef simd across_points(Pass* s, int count) noexcept nogil:
                     for a in range(q):
                         k = s.first[a]
                         combine(
-                            local[s.owner[j] * q + a], factors + k, 1, s.tensor + j * p + k, 1,
+                            local[s.owner[j] * q + a], factors + k, 1, s.tensor + j * p + k,
                             s.first[a + 1] - k,
                         )
             s.routine(s.given, s.out + r * size, NULL, count)
         for r in range(CHUNK):
             weight[r] = s.share * block[0][place + r]
         if has_scalar:
-            combine(s.scalar[0], weight, 1, s.out, size, rows)
+            add_few(s.scalar[0], weight, 1, s.out, size, CHUNK)
         for j in range(p):
             for r in range(CHUNK):
                 factors[r] = weight[r] * x[j][place + r]
             if has_covector:
-                combine(s.covector[j], factors, 1, s.out + has_scalar + s.owner[j], size, rows)
-            for k in range(j + 1 if s.matrix else 0):
-                for r in range(CHUNK):
-                    product[r] = factors[r] * x[k][place + r]
-                a = s.owner[j] * q + s.owner[k]
-                combine(s.matrix[j * p + k], product, 1, matrix + a, size, rows)
+                add_few(s.covector[j], factors, 1, s.out + has_scalar + s.owner[j], size, CHUNK)
+            k = 0
+            while s.matrix and k <= j:
+                terms, target = matrix + s.owner[j] * q + s.owner[k], s.matrix + j * p + k
+                if k < j and s.owner[k] == s.owner[k + 1]:  # two entries share their loads
+                    add_entries(target, 2, factors, &x[k][place], terms, size)
+                    k += 2
+                else:
+                    add_entries(target, 1, factors, &x[k][place], terms, size)
+                    k += 1
     for j in range(p if s.matrix else 0):
         for k in range(j):
             copy(s.matrix + k * p + j, s.matrix + j * p + k, 1, LANES)

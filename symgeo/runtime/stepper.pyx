@@ -72,7 +72,7 @@ cdef class Stepper:
     cdef const double[::1] lower, upper
     cdef const unsigned char[::1] circular
     cdef int p, noises
-    cdef double step
+    cdef double step, noise_scale
     cdef Py_ssize_t time, burn_in, thin
     cdef double[:, :, ::1] draws
     cdef Streams streams
@@ -99,6 +99,7 @@ cdef class Stepper:
         self.region_kernel = region
         self.region = NULL if region is None else region.routine("region")
         self.step, self.burn_in, self.thin = step, burn_in, thin
+        self.noise_scale = sqrt(step * provider.temperature)
         self.previous = self.memory = allocate(7 * p + (p + 1) * self.noises + 2)
         self.proposal, self.sums = self.memory + p, self.memory + 2 * p
         self.origin, self.normal = self.memory + 3 * p, self.memory + 4 * p
@@ -139,9 +140,12 @@ cdef class Stepper:
         cdef Py_ssize_t kept = self.time - self.burn_in
         cdef int j, i
         cdef bint inside
-        draw(&self.streams, self.noise, self.noises, sqrt(self.step * self.provider.temperature))
+        self.provider.dynamics(LANES)
+        # Drawn here, the noise overlaps with the slow end of the dynamics.
+        draw(&self.streams, self.noise, self.noises, self.noise_scale)
         inside = self.try_step()
         if not inside and self.take_back():
+            self.provider.dynamics(LANES)
             inside = self.try_step()
         if recording and kept > 0 and kept % self.thin == 0:
             for i in range(self.draws.shape[0]):
@@ -154,7 +158,6 @@ cdef class Stepper:
 
     cdef bint try_step(self) noexcept nogil:
         cdef bint inside
-        self.provider.dynamics(LANES)
         propose(
             self.proposal, self.provider.theta, self.provider.drift, self.provider.sigma,
             self.noise, self.p, self.noises, self.step, &self.lower[0], &self.upper[0], &inside,

@@ -52,7 +52,7 @@ FUNCTIONS = {
     "log": lambda values: over(elementary.log, values),
     "log1p": lambda values: over(elementary.log1p, values),
     "sin": lambda values: over(elementary.sin, values),
-    "softplus": lambda values: over(elementary.softplus, values),
+    "softplus_excess": lambda values: over(elementary.softplus_excess, values),
     "digamma": lambda values: over(special.digamma, values),
     "erf": lambda values: over(special.erf, values),
     "erfc": lambda values: over(special.erfc, values),
