@@ -11,7 +11,7 @@ from symgeo.inference.correction import corrected, corrected_parameters, root_bi
 from symgeo.inference.functionals import Functional
 from symgeo.inference.landscape import Landscape
 from symgeo.inference.measure import Measure
-from symgeo.inference.root import search, settled
+from symgeo.inference.root import check_regular, search, settled
 from symgeo.inference.solution import Setting, Solution, Value, check_kind
 from symgeo.numerics.arrays import Array
 from symgeo.runtime.kernel import Kernel
@@ -32,8 +32,10 @@ class Cold(Solution):
         else:  # where a likelihood is bounded, the search for its maximum is not needed first
             near = None if problem.predictors and problem.is_discrete else setting.mle
             self.root = search(problem, self.form, domain, near)
-            if near and near.is_interior and not self.root.is_interior and setting.is_free:
-                self._check_not_lost()
+            if near and not self.root.is_interior:
+                check_regular(problem, domain, near)
+                if near.is_interior and setting.is_free:
+                    self._check_not_lost()
         root = settled(problem, self.form, domain, self.root)
         if setting.region is not None and not setting.region("region", *root.theta)[0] >= 0:
             raise FitError("The root is outside the region. Use a method with tau > 0.")

@@ -24,6 +24,7 @@ DROP, SMALLER_DROP = 20.0, 12.0
 #: In standard errors: a larger change between the two boxes fails the box test.
 BOX_LIMIT = 0.1
 _REACH, _MAX_REACH = 7.0, 16.0
+_MAX_GROWTH = 4.0  # a measure so much wider than its information says is mostly tail
 _PILOT = 4096
 _TETHER = 30.0
 
@@ -126,6 +127,9 @@ def locate(process: Process, frame: Frame) -> tuple[Layout, Sample]:
         sample = _sample(process, layout.frame, rule_for(process, layout, 0))
         better = _matched(layout.frame, sample, process.on_grid) if attempt < 8 else None
         if better is not None:
+            growth = np.linalg.norm(better.factor, axis=1) / np.linalg.norm(frame.factor, axis=1)
+            if (is_wide := (growth > _MAX_GROWTH) & process.open_sides.any(axis=1)).any():
+                _fail(process, is_wide)
             layout = replace(layout, frame=better)
             continue
         if sample.rule.faces is None:

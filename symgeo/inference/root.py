@@ -91,7 +91,7 @@ def check_regular(problem: Problem, chart: Chart, root: Root) -> None:
             "No parameter values were found at which all the data are possible and the "
             "information is positive definite. Check the data's units, or give a box."
         )
-    if root.outcome == Outcome.UNSETTLED:
+    if root.outcome in (Outcome.UNSETTLED, Outcome.UNBOUNDED):
         raise _no_finite_root(problem, root, _limit(chart, root))
     if model.conditions and not problem.predictors:
         theta = _limit(chart, root)
@@ -118,7 +118,7 @@ def _no_finite_root(problem: Problem, root: Root, limit: Array) -> FitError:
     if coefficients and problem.is_discrete:
         culprits = [name for name in coefficients if not name.endswith("Intercept")] or coefficients
         cause = f"Separation by {', '.join(culprits)}. Use the method 'firth' or 'median'."
-    elif root.outcome == Outcome.UNSETTLED:
+    elif root.outcome == Outcome.UNBOUNDED:
         cause = (
             "The likelihood rises without end on the way. Get more data, or hold a parameter "
             f"fixed, as in {fix_hint(problem, list(running))}."

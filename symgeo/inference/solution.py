@@ -59,6 +59,12 @@ class Setting:
         """The root of the one-form itself, or where the search for it ended."""
         return search(self.problem, self.plain, self.domain)
 
+    @cached_property
+    def mle_bias(self) -> Array:
+        """To first order."""
+        firth = self.problem.form(METHODS["firth"])
+        return -firth.evaluate(self.mle.theta[:, None], "field")[:, 0] / self.problem.information
+
     def covariance(self, theta: Array) -> Array:
         inverse = self.plain.evaluate(theta[:, None], "inverse")
         return inverse.reshape(len(theta), -1) / self.problem.information

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 
 from symgeo.errors import DataError, FitError
@@ -14,6 +16,7 @@ from symgeo.numerics.chart import Chart
 from symgeo.runtime.domain import read_box
 from symgeo.runtime.methods import METHODS, Method
 from symgeo.runtime.problem import Problem
+from symgeo.runtime.roots import Outcome
 
 #: In standard errors. Beyond it `auto` does not trust a Frechet mean.
 _USABLE = 0.05
@@ -28,14 +31,16 @@ def solve(problem: Problem, request: Request) -> Solution:
     setting = Setting(problem, domain, request.walls(problem), request.tol, request.seed)
     method = request.row(default_method(problem, request))
     method.check(problem.kernel.description)
+    is_auto = request.is_open and not (setting.region or problem.kernel.description.given_metric)
     if method.tau or not (problem.predictors and problem.is_discrete):
         check_collinearity(problem, setting.mle)
-        if not method.tau or request.box is None:
+        # Where the likelihood levels off too slowly to follow, an adjusted root may yet exist.
+        is_hopeful = setting.mle.outcome == Outcome.UNSETTLED and (is_auto or not method.tau)
+        if not is_hopeful and (not method.tau or request.box is None):
             check_regular(problem, domain, setting.mle)
-    if request.is_open and setting.region is None and not problem.kernel.description.given_metric:
-        return (_frechet_if_sound(setting, method) if method.tau else None) or _firth_if_any(
-            setting
-        )
+    if is_auto:
+        tries_frechet = method.tau and (setting.mle.is_interior or not setting.is_free)
+        return (tries_frechet and _frechet_if_sound(setting, method)) or _first_with_a_root(setting)
     own = request.own_field(problem, method)
     return Warm(setting, method, own) if method.tau else Cold(setting, method, own)
 
@@ -56,14 +61,24 @@ def _frechet_if_sound(setting: Setting, method: Method) -> Warm | None:
     except FitError:
         return None
     is_sound = (solution.params.mc_error < _USABLE * solution.process.se).all()
-    return solution if is_sound and np.isfinite(solution.covariance).all() else None
+    is_sound &= np.isfinite(solution.covariance).all()
+    return solution if is_sound and not _moves_a_mean(setting, solution) else None
 
 
-def _firth_if_any(setting: Setting) -> Cold:
-    try:
-        return Cold(setting, METHODS["firth"], None)
-    except NoAdjustedRoot:
-        return Cold(setting, METHODS["mle"], None)
+def _moves_a_mean(setting: Setting, solution: Warm) -> bool:
+    """A parameter that is the mean of a sufficient statistic has an exactly unbiased MLE."""
+    model, se = setting.problem.kernel.description, solution.process.se
+    if model.size("columns") > model.means or not setting.is_free:
+        return False
+    moved = np.abs(solution.params.value - setting.mle.theta) > 2 * setting.tol * se
+    return bool((moved & (np.abs(setting.mle_bias) < 1e-9 * se)).any())
+
+
+def _first_with_a_root(setting: Setting) -> Cold:
+    for name in ("firth", "median")[: 1 + setting.problem.kernel.description.is_likelihood]:
+        with suppress(NoAdjustedRoot):
+            return Cold(setting, METHODS[name], None)
+    return Cold(setting, METHODS["mle"], None)
 
 
 def _check_enough(problem: Problem) -> None:

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from symgeo.inference.cold import Cold
-from symgeo.inference.correction import root_bias
 from symgeo.inference.solution import Solution
 from symgeo.inference.warm import Warm
 from symgeo.numerics.arrays import Array
-from symgeo.runtime.methods import METHODS
 
 #: A correction this far from its first-order prediction has outrun the expansion.
 EXPANSION_LIMIT = 0.5
@@ -75,6 +73,5 @@ def _expansion_gap(solution: Solution) -> Array:
         or not setting.is_free
     ):
         return np.zeros(len(theta))
-    root = setting.mle.theta
-    predicted = root - root_bias(problem, METHODS["mle"], root[:, None])[:, 0] / problem.information
+    predicted = setting.mle.theta - setting.mle_bias
     return np.fmax(np.abs(problem.reported(theta - predicted)), 0)

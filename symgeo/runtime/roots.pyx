@@ -19,8 +19,9 @@ cpdef enum Outcome:
     CONVERGED = 0
     AT_EDGE = 1
     UNSETTLED = 2
-    IMPOSSIBLE = 3  # nothing could be evaluated at the start
-    SEARCHING = 4
+    UNBOUNDED = 3  # the potential rises without end
+    IMPOSSIBLE = 4  # nothing could be evaluated at the start
+    SEARCHING = 5
 
 cdef enum:
     EVALUATIONS = 400
@@ -30,6 +31,7 @@ cdef double SETTLED = 1e-8  # the remaining step, in standard errors
 cdef double NOISE = 1e-4  # a step this small that does not help is rounding error
 cdef double LONGEST = 2.0  # step of a log or logit coordinate
 cdef double COLLAPSED = 1e-9  # shrinking of a standard error that means an unbounded potential
+cdef double FAR = 12.0, VAGUE = 30.0  # a log or logit so far out, with such an error, is at its end
 cdef double LOST = 1e4  # growth of a standard error that means the root is at an end
 
 
@@ -81,7 +83,7 @@ cdef class Search:
                 if self.outcome[first + lane] == SEARCHING:
                     self.outcome[first + lane] = self.judge(lane, first + lane, evaluation == 0)
                     if evaluation > PATIENCE and self.has_collapsed(lane, first + lane):
-                        self.outcome[first + lane] = UNSETTLED
+                        self.outcome[first + lane] = UNBOUNDED
                     searching -= self.outcome[first + lane] != SEARCHING
                     for k in range(p):
                         self.trial[k][lane] = (
@@ -124,22 +126,29 @@ cdef class Search:
 
     cdef bint has_collapsed(self, int lane, Py_ssize_t problem) noexcept nogil:
         cdef int k
-        cdef double se
         for k in range(self.p if self.outcome[problem] == SEARCHING else 0):
-            se = sqrt(self.covariance[k, k, problem]) / self.stretch[2 * k][lane]
-            if se < COLLAPSED * self.first_se[k][lane]:
+            if self.se(k, lane, problem) < COLLAPSED * self.first_se[k][lane]:
                 return True
         return False
 
     cdef Outcome stalled(self, int lane, Py_ssize_t problem) noexcept nogil:
-        return self.finished(problem) if self.slope[lane] < NOISE * NOISE else UNSETTLED
+        return self.finished(lane, problem) if self.slope[lane] < NOISE * NOISE else UNSETTLED
 
-    cdef Outcome finished(self, Py_ssize_t problem) noexcept nogil:
+    cdef Outcome finished(self, int lane, Py_ssize_t problem) noexcept nogil:
+        cdef Outcome outcome = CONVERGED
+        cdef double travelled
         cdef int k
         for k in range(self.p):
+            travelled = self.y[k][lane] - self.origin[k][lane]
+            if self.is_bounded(k) and fabs(travelled) > FAR and self.se(k, lane, problem) > VAGUE:
+                self.edge[k, problem] = 1 if travelled > 0.0 else -1
             if self.edge[k, problem]:
-                return AT_EDGE
-        return CONVERGED
+                outcome = AT_EDGE
+        return outcome
+
+    cdef double se(self, int k, int lane, Py_ssize_t problem) noexcept nogil:
+        """In the chart."""
+        return sqrt(self.covariance[k, k, problem]) / self.stretch[2 * k][lane]
 
     cdef Outcome aim(
         self, int lane, Py_ssize_t problem, double length, bint starting
@@ -169,7 +178,7 @@ cdef class Search:
                 longest = max(longest, fabs(self.step[k]))
         self.slope[lane], self.pull[lane] = slope, pull
         self.length[lane] = min(length, LONGEST / longest)
-        return SEARCHING if slope > SETTLED * SETTLED else self.finished(problem)
+        return SEARCHING if slope > SETTLED * SETTLED else self.finished(lane, problem)
 
     cdef inline bint is_bounded(self, int k) noexcept nogil:
         return self.chart.low[k] > -INFINITY or self.chart.high[k] < INFINITY
