@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symgeo.errors import DataError
-from symgeo.inference.correction import corrected, corrected_parameters, root_bias
+from symgeo.inference.correction import corrected, corrected_parameters, root_bias, signed_root_mean
 from symgeo.inference.functionals import Functional, axes_of
 from symgeo.inference.landscape import Landscape
 from symgeo.inference.profile import profile_ends
@@ -169,12 +169,16 @@ class ColdBatch:
             has_penalty = self._landscape(self.form, root).is_closed(root.covariance)
         mle = mle.where(np.isin(mle.sets, root.sets[~has_penalty]))
         ends = np.empty((len(probabilities), count))
-        for form, summit, lanes in (
-            (self.form, root.where(has_penalty), has_penalty),
-            (self.plain, mle, ~has_penalty),
+        mean: Array | float = 0.0
+        if self.method.corrects and len(mle.sets):
+            problem = self.batch.together(mle.sets)
+            mean = signed_root_mean(problem, functional, mle.theta, mle.covariance, mle.sets)
+        for form, summit, lanes, shift in (
+            (self.form, root.where(has_penalty), has_penalty, 0.0),
+            (self.plain, mle, ~has_penalty, mean),
         ):
             for side, probability in enumerate(probabilities if lanes.any() else []):
-                deviates = np.full(len(summit.sets), NormalDist().inv_cdf(probability))
+                deviates = np.full(len(summit.sets), NormalDist().inv_cdf(probability)) - shift
                 ends[side, lanes] = profile_ends(
                     self._landscape(form, summit), functional, deviates
                 )

@@ -84,7 +84,10 @@ class Cold(Solution):
         check_kind(kind, ("profile",), self.method)
         if self.form.adjusted and (not self.setting.mle.is_interior or self.has_penalty):
             return self.profile(functional, probabilities, self.form, self.root)
-        return self.profile(functional, probabilities, self.setting.plain, self.setting.mle)
+        centred = self.method.corrects and kind is None
+        return self.profile(
+            functional, probabilities, self.setting.plain, self.setting.mle, centred
+        )
 
     @cached_property
     def has_penalty(self) -> bool:

@@ -53,7 +53,8 @@ def corrected(
     )
     shift = slopes[-1] + bends[:-1].sum(axis=0) / 2
     if method.field == "median":
-        shift += _skewness(problem, functional, theta, axes, slopes[:-1], sets)
+        own = problem.form(method).evaluate(theta, "field", sets)
+        shift += _skewness(problem, functional, theta, axes, slopes[:-1], own, sets)
     shift = np.nan_to_num(shift)  # on an edge there is nothing to differentiate
     if method.name == "cox_snell":
         return value - shift
@@ -65,6 +66,27 @@ def corrected(
         better = _as_parameter(problem, functional, theta, np.flatnonzero(wanted), sets)
         result = np.where(np.abs(better - result) < np.abs(shift), better, result)
     return result
+
+
+def signed_root_mean(
+    problem: Problem,
+    functional: Functional,
+    theta: Array,
+    covariance: Array,
+    sets: Array | None = None,
+) -> Array:
+    """The first-order mean of the signed root of the likelihood ratio, at each MLE.
+
+    It is the MLE's median bias in standard errors. Without it, a one-sided limit errs by n ** -0.5.
+    """
+    if not problem.kernel.description.is_likelihood:
+        return np.zeros(theta.shape[1])
+    axes = axes_of(covariance)
+    with np.errstate(all="ignore"):
+        _, slopes, bends = functional.along(Chart(problem.lower, problem.upper), theta, axes)
+        bias = bends.sum(axis=0) / 2
+        bias += _skewness(problem, functional, theta, axes, slopes, 0 * theta, sets)
+        return np.clip(np.nan_to_num(bias / np.linalg.norm(slopes, axis=0)), -1, 1)
 
 
 def _as_parameter(
@@ -112,13 +134,13 @@ def _skewness(
     theta: Array,
     axes: Array,
     slopes: Array,
+    own: Array,
     sets: Array | None,
 ) -> Array:
-    """The median bias less the mean bias, for a root that is median-unbiased in each coordinate."""
+    """The median bias under the field `own`, less half the functional's Laplacian."""
     chart, shifts = Chart(problem.lower, problem.upper), np.zeros(theta.shape[1])
     steepest = np.einsum("jak,ak->jk", axes, slopes / np.linalg.norm(slopes, axis=0))
     bend = functional.along(chart, theta, steepest[:, None])[2][0]
-    own = problem.form(METHODS["median"]).evaluate(theta, "field", sets)
     form = problem.one_form()
     for k in np.flatnonzero(np.isfinite(bend)):
         # Make the functional's tangent the first coordinate of a basis, and ask for its drift.

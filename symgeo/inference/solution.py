@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symgeo.errors import ArgumentError
+from symgeo.inference.correction import signed_root_mean
 from symgeo.inference.functionals import Functional, axes_of
 from symgeo.inference.landscape import Landscape
 from symgeo.inference.measure import Measure
@@ -103,11 +104,19 @@ class Solution(ABC):
         )
 
     def profile(
-        self, functional: Functional, probabilities: Array, form: OneForm, root: Root
+        self,
+        functional: Functional,
+        probabilities: Array,
+        form: OneForm,
+        root: Root,
+        centred: bool = False,
     ) -> Array:
         """Limits from the potential of `form`, whose summit is `root`."""
         setting, problem = self.setting, self.setting.problem
         deviates = np.array([NormalDist().inv_cdf(p) for p in probabilities])
+        if centred and root.is_interior:
+            at = root.theta[:, None], root.covariance[:, :, None]
+            deviates -= signed_root_mean(problem, functional, *at)
         height = problem.information * setting.plain.evaluate(root.theta[:, None], "score")[0, 0]
         if root.ends.any() and problem.kernel.description.is_likelihood and abs(height) < 1e-4:
             # The data are certain on this edge, as with no successes: invert the exact test.

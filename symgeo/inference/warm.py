@@ -161,7 +161,7 @@ class Warm(Solution):
             root = self.setting.mle
             if not root.is_interior and not root.ends.any():
                 raise FitError("The likelihood has no maximum to profile from.")
-            return self.profile(functional, probabilities, self.setting.plain, root)
+            return self.profile(functional, probabilities, self.setting.plain, root, kind is None)
         return self.cloud.quantiles(functional(self.cloud.points), probabilities)
 
     @cached_property

@@ -35,7 +35,8 @@ class Estimate:
     ) -> tuple[float, float]:
         """(low, high). With `side="lower"`, low is a one-sided bound and high the range's end.
 
-        `kind` is "measure", the default at tau = 1, or "profile", the default elsewhere.
+        `kind` is "measure", the default at tau = 1, or "profile". Elsewhere the default is a
+        profile interval, which a bias-reducing method penalises or else centres.
         """
         if side not in SIDES:
             raise ArgumentError(f"side must be one of {', '.join(SIDES)}, not {side!r}.")

@@ -1,4 +1,4 @@
-"""The figures of docs/studies.md: python benchmarks/table1.py {table1,twenty,many}"""
+"""The simulations in the docs: python benchmarks/biases.py {table1,twenty,coverage,censoring}"""
 
 from __future__ import annotations
 
@@ -6,14 +6,15 @@ import json
 import subprocess
 import sys
 import time
-import timeit
-from collections.abc import Callable
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
 import symgeo
+from symgeo import models
 
+B10, METHODS = "scale*(-log(0.9))**(1/shape)", ("mle", "auto")
 COMMAND = (
     "study gamma --truth 2 1 --n 50 100 200 400 800 --method mle jeffreys diffusion "
     "--replicates 1000 --baseline-replicates 120000 --coverage-replicates 0"
@@ -64,7 +65,7 @@ def twenty() -> None:
     with ProcessPoolExecutor() as pool:
         for shape in (0.5, 2, 9):
             table = symgeo.study(
-                symgeo.models.gamma, [shape, 1], 20, 2000, 10**6, methods, 0, pool,
+                models.gamma, [shape, 1], 20, 2000, 10**6, methods, 0, pool,
                 coverage_replicates=0,
             ).table  # fmt: skip
             bias, se = (100 * table[name] / table["truth"] for name in ("bias", "bias_se"))
@@ -74,22 +75,45 @@ def twenty() -> None:
             )
 
 
-def many() -> None:
-    from scipy import stats
-
-    x = np.random.default_rng(0).gamma(2, size=(100_000, 30))
-    one, two = (
-        _best(lambda k=k: symgeo.models.gamma.fit_many(x, "firth", threads=k)) for k in (1, 2)
-    )
-    loop = 50 * _best(lambda: [stats.gamma.fit(row, floc=0) for row in x[:2000]])
-    print(
-        f"SciPy {loop:.1f} s; one thread {one:.3f} s ({loop / one:.0f}x); two {one / two:.2f}x that"
-    )
+def coverage() -> None:
+    for model, truth, target in (
+        (models.gamma, [2, 1], "shape"),
+        (models.weibull, [1.5, 1], B10),
+    ):
+        with ProcessPoolExecutor() as pool:
+            print(symgeo.study(model, truth, 20, 10_000, executor=pool, targets=[target]))
 
 
-def _best(work: Callable[[], object]) -> float:
-    return min(timeit.repeat(work, number=1, repeat=7))
+def censoring(replicates: int = 20_000) -> None:
+    """70 units, stopped at 5,000 hours or at times uniform up to 10,000."""
+    shape, scale = 1.06, 26_300
+    truth, rng = scale * (-np.log(0.9)) ** (1 / shape), np.random.default_rng(0)
+    lives = scale * rng.weibull(shape, (replicates, 70))
+    stops = {"fixed": np.full(lives.shape, 5000.0), "random": rng.uniform(0, 1e4, lives.shape)}
+    with ProcessPoolExecutor() as pool:
+        for scheme, times in stops.items():
+            results = np.array(list(pool.map(_b10, lives, times, chunksize=100))) / truth - 1
+            failed = np.isnan(results[:, 0, 0])
+            for method, (errors, bounds) in zip(METHODS, results[~failed].transpose(1, 2, 0)):
+                print(
+                    f"| {scheme} | `{method}` | {errors.mean():.1%} "
+                    f"({errors.std() / len(errors) ** 0.5:.1%}) | {np.median(errors):.1%} "
+                    f"| {np.mean(bounds <= 0):.1%} | {failed.sum()} |"
+                )
+
+
+def _b10(lives: np.ndarray, stops: np.ndarray) -> list[tuple[float, float]]:
+    """By method, the estimate and its 95% lower bound. The fit is not told the censoring times."""
+    warnings.simplefilter("ignore", symgeo.SymgeoWarning)
+    try:
+        fits = [
+            models.weibull.fit(np.minimum(lives, stops), m, event=lives <= stops) for m in METHODS
+        ]
+        estimates = [fit.estimate(B10) for fit in fits]
+        return [(b10.value, b10.interval(0.95, "lower")[0]) for b10 in estimates]
+    except symgeo.FitError:
+        return [(np.nan, np.nan)] * len(METHODS)
 
 
 if __name__ == "__main__":
-    {"table1": table1, "twenty": twenty, "many": many}[sys.argv[1]]()
+    {study.__name__: study for study in (table1, twenty, coverage, censoring)}[sys.argv[1]]()
