@@ -84,7 +84,7 @@ def coverage() -> None:
             print(symgeo.study(model, truth, 20, 10_000, executor=pool, targets=[target]))
 
 
-def censoring(replicates: int = 20_000) -> None:
+def censoring(replicates: int = 10_000) -> None:
     """70 units, stopped at 5,000 hours or at times uniform up to 10,000."""
     shape, scale = 1.06, 26_300
     truth, rng = scale * (-np.log(0.9)) ** (1 / shape), np.random.default_rng(0)

@@ -112,33 +112,29 @@ cdef simd dynamics(Block given, Block out, void* context, int count) noexcept no
     """
     cdef double* shape = given[0]
     cdef double* scale = given[1]
-    cdef double* mean_log_x = given[2]
     cdef double* mean_x = given[3]
-    cdef Lanes digamma_less_log_shape, trigamma_shape
-    cdef double inverse_trigamma_shape, inverse_scale, log_0, inverse_1
-    cdef double sqrt_inverse_trigamma_shape, sqrt_inverse_1, t_2, t_3
+    cdef double* mean_log_x = given[2]
+    cdef Lanes digamma_less_log_shape, trigamma_shape, inverse_scale, inverse_shape
+    cdef double log_0, inverse_1, sqrt_inverse_1, sqrt_inverse_shape, t_2, t_3
     cdef int i
     for i in range(padded(count)):
         digamma_less_log_shape[i] = digamma_less_log(shape[i])
         trigamma_shape[i] = trigamma(shape[i])
+        inverse_scale[i] = inverse(scale[i])
+        inverse_shape[i] = inverse(shape[i])
     for i in range(padded(count)):
-        inverse_trigamma_shape = inverse(trigamma_shape[i])
-        inverse_scale = inverse(scale[i])
         log_0 = log((3.5 + shape[i]) * scale[i])
-        inverse_1 = inverse(shape[i] - inverse_trigamma_shape)
-        sqrt_inverse_trigamma_shape = sqrt(inverse_trigamma_shape)
+        inverse_1 = inverse(trigamma_shape[i] - inverse_shape[i])
         sqrt_inverse_1 = sqrt(inverse_1)
-        t_2 = mean_log_x[i] - digamma_less_log_shape[i] - log_0
-        t_3 = (
-            0.5 * (inverse_scale * mean_x[i] - inverse_trigamma_shape * t_2
-            - shape[i]) * inverse_1
-        )
-        out[0][i] = 0.5 * inverse_trigamma_shape * t_2 - inverse_trigamma_shape * t_3
-        out[1][i] = scale[i] * t_3
-        out[2][i] = sqrt_inverse_trigamma_shape
-        out[3][i] = -inverse_trigamma_shape * sqrt_inverse_1
-        out[4][i] = 0.0
-        out[5][i] = scale[i] * sqrt_inverse_1
+        sqrt_inverse_shape = sqrt(inverse_shape[i])
+        t_2 = (inverse_scale[i] * mean_x[i] - shape[i]) * inverse_shape[i]
+        t_3 = (mean_log_x[i] - digamma_less_log_shape[i] - log_0 - t_2) * inverse_1
+        out[0][i] = 0.5 * t_3
+        out[1][i] = 0.5 * (t_2 - inverse_shape[i] * t_3) * scale[i]
+        out[2][i] = sqrt_inverse_1
+        out[3][i] = 0.0
+        out[4][i] = -inverse_shape[i] * scale[i] * sqrt_inverse_1
+        out[5][i] = scale[i] * sqrt_inverse_shape
 
 
 cdef simd connection(Block given, Block out, void* context, int count) noexcept nogil:

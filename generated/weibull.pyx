@@ -165,7 +165,7 @@ cdef simd metric(Block given, Block out, void* context, int count) noexcept nogi
 cdef simd dynamics(Block given, Block out, void* context, int count) noexcept nogil:
     """The drift of (1.4), g^-1 score / 2; then sigma, with sigma sigma^T = g^-1.
 
-    Operations: 54.
+    Operations: 51.
     """
     cdef Lanes work[6]
     cdef double* mean_log_x = given[2]
@@ -194,28 +194,28 @@ cdef simd dynamics(Block given, Block out, void* context, int count) noexcept no
         t_3[i] = log_scale[i] - mean_log_x[i]
         exp_2[i] = exp(-shape[i] * t_3[i])
     for i in range(padded(count)):
-        t_4 = 0.25702205554569274 * inverse_shape[i]
-        t_5 = 0.6079271018540267 * shape[i]
-        t_6 = exp_2[i] * sum0[i]
+        t_4 = 0.42278433509846713 * inverse_shape[i]
+        t_5 = log_scale[i] * shape[i]
+        t_6 = exp_2[i] * shape[i] * sum0[i]
         t_7 = shape[i] - 1.0
-        t_8 = 0.23183024537900396 * shape[i]
+        t_8 = 1.108664898859527 * inverse_shape[i]
         t_9 = inverse_shape[i] * scale[i]
         out[0][i] = (
-            0.5 * (0.25702205554569274 * exp_2[i] * sum1[i] + 0.6079271018540267
-            + 0.6079271018540267 * exp_2[i] * shape[i] * sum1[i] * t_3[i]
-            + 0.6079271018540267 * mean_log_x[i] * shape[i] - log_scale[i] * t_5 - t_4
-            - t_4 * t_7 - t_5 * t_6) * shape[i]
+            0.3039635509270133 * (0.42278433509846713 * exp_2[i] * sum1[i] + 1.0
+            + exp_2[i] * shape[i] * sum1[i] * t_3[i] + mean_log_x[i] * shape[i] - t_4
+            - t_4 * t_7 - t_5 - t_6) * shape[i]
         )
         out[1][i] = (
-            0.5543324494297635 * (0.23183024537900396
-            + 0.23183024537900396 * exp_2[i] * shape[i] * sum1[i] * t_3[i]
-            + 0.23183024537900396 * mean_log_x[i] * shape[i] + exp_2[i] * sum1[i]
-            - inverse_shape[i] - inverse_shape[i] * t_7 - log_scale[i] * t_8 - t_6 * t_8) * t_9
+            0.5 * (0.25702205554569274
+            + 0.25702205554569274 * exp_2[i] * shape[i] * sum1[i] * t_3[i]
+            + 0.25702205554569274 * mean_log_x[i] * shape[i]
+            + 1.108664898859527 * exp_2[i] * sum1[i] - 0.25702205554569274 * t_5
+            - 0.25702205554569274 * t_6 - t_7 * t_8 - t_8) * t_9
         )
-        out[2][i] = 0.7405009221122231 * shape[i]
-        out[3][i] = 0.24410138509433726 * shape[i]
-        out[4][i] = 0.0
-        out[5][i] = 1.0529315736834597 * t_9
+        out[2][i] = 0.7796968012336761 * shape[i]
+        out[3][i] = 0.0
+        out[4][i] = 0.32964359368798146 * t_9
+        out[5][i] = t_9
 
 
 cdef simd connection(Block given, Block out, void* context, int count) noexcept nogil:

@@ -18,9 +18,8 @@ from symgeo.errors import (
 if TYPE_CHECKING:
     from symgeo import datasets, models
     from symgeo.diffusion import Diffusion
-    from symgeo.files.fits import load
     from symgeo.files.tables import read_table
-    from symgeo.model import Model
+    from symgeo.model import Model, load
     from symgeo.results.estimate import Estimate
     from symgeo.results.fit import Fit
     from symgeo.scoring import ScoringRule
@@ -60,7 +59,7 @@ _HOMES = {
     "Model": "model",
     "ScoringRule": "scoring",
     "fit_many": "studies.many",
-    "load": "files.fits",
+    "load": "model",
     "read_table": "files.tables",
     "study": "studies.run",
 }

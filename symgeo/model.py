@@ -73,7 +73,7 @@ class Model(Definition):
         """A file with the keys of `Model`, and also `fixed`, `equations` or `criterion`."""
         from symgeo.files.model_file import read_model
 
-        return read_model(path)
+        return read_model(path, cls)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.of, (self.spec, self.formulas, self.rate)
@@ -235,6 +235,15 @@ class Model(Definition):
 
     def _with(self, spec: Spec) -> Model:
         return Model.of(spec, self.formulas, self.rate)
+
+
+def load(path: str | PathLike[str]) -> Fit:
+    """What `Fit.save` wrote. Nothing is compiled or run until it is asked for more."""
+    from symgeo.results import storage
+
+    stored = storage.read(path)
+    model = Model.of(stored.model.spec, stored.model.formulas, stored.model.rate)
+    return replace(stored, model=model)
 
 
 def _dataset(data: Any, observed: dict[str, Any]) -> Dataset:

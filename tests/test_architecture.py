@@ -9,8 +9,9 @@ from symgeo.catalogue import SPECS
 
 # As in docs/architecture.md: each imports only from those before it.
 STAGES = """
-    errors numerics datasets specification catalogue expectations geometry typeset runtime codegen
-    build inference observations results studies model models diffusion scoring files cli __main__
+    errors extras numerics datasets specification catalogue expectations geometry typeset runtime
+    codegen build files inference observations results studies model models diffusion scoring cli
+    __main__
 """.split()  # noqa: SIM905
 SOURCES = sorted(
     path

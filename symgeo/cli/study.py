@@ -27,10 +27,10 @@ from symgeo.cli.options import (
 from symgeo.cli.report import print_json
 from symgeo.cli.terminal import show, show_table, worded
 from symgeo.errors import ArgumentError
+from symgeo.extras import require
 from symgeo.files.tables import open_sheet
 from symgeo.inference.request import Request
 from symgeo.model import Model
-from symgeo.results.extras import require
 from symgeo.runtime.domain import whole
 from symgeo.studies import run
 from symgeo.studies.design import Design

@@ -9,7 +9,7 @@ import sympy as sp
 
 
 def drift_and_sigma(score: Sequence[sp.Expr], metric: np.ndarray) -> list[sp.Expr]:
-    """Return g^-1 score / 2, then by rows an upper triangular sigma with sigma sigma^T = g^-1.
+    """Return g^-1 score / 2, then by rows a sigma with sigma sigma^T = g^-1.
 
     Plain scale factors are taken out first. What is left of g is often constant, and then its
     factors are numbers.
@@ -17,11 +17,12 @@ def drift_and_sigma(score: Sequence[sp.Expr], metric: np.ndarray) -> list[sp.Exp
     size = len(score)
     units = [_unit(metric[k, k]) for k in range(size)]
     rest = sp.Matrix(size, size, lambda j, k: metric[j, k] * units[j] * units[k])
-    # Elimination: `undo` is the inverse of the unit lower triangular factor of `rest`.
-    undo, pivots = sp.eye(size), []
-    for k in range(size):
-        pivots.append(rest[k, k])
-        for j in range(k + 1, size):
+    # Elimination, from the simplest pivot, so that little waits for a special function.
+    order = sorted(range(size), key=lambda k: sp.count_ops(rest[k, k]))
+    undo, pivots = sp.eye(size), [sp.S.One] * size
+    for place, k in enumerate(order):
+        pivots[k] = rest[k, k]
+        for j in order[place + 1 :]:
             ratio = rest[j, k] / pivots[k]
             rest[j, :], undo[j, :] = (
                 rest[j, :] - ratio * rest[k, :],

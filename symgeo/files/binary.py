@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from symgeo.errors import DataError
+from symgeo.extras import require
 from symgeo.files.cells import is_number
 from symgeo.files.grid import Grid, Row
-from symgeo.results.extras import require
 
 
 def read_workbook(data: bytes, sheet: str | None) -> Grid:

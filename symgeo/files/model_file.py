@@ -9,11 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from symgeo.build.cache import is_generated
 from symgeo.errors import ModelError
-from symgeo.model import Model
+
+if TYPE_CHECKING:
+    from symgeo.model import Model
 
 _TEXT = (str, "text in quotes")
 _TEXTS = (str | list, "text in quotes, or a list of texts")
@@ -29,11 +31,11 @@ _KEYS: dict[str, tuple[Any, str]] = {
 }
 
 
-def read_model(path: str | PathLike[str]) -> Model:
+def read_model(path: str | PathLike[str], kind: type[Model]) -> Model:
     keys = _keys(path)
     fixed, equations, criterion = (keys.pop(k, None) for k in ("fixed", "equations", "criterion"))
     with _blaming(path, keys, "log_density" if "log_density" in keys else "density"):
-        model = Model(**{"name": Path(path).stem, **keys})
+        model = kind(**{"name": Path(path).stem, **keys})
     if fixed:
         with _blaming(path, {}, "fixed"):
             model = _checked(model.fix(**fixed))

@@ -1,11 +1,10 @@
-"""Chains for ArviZ."""
+"""The chains of a fit, for ArviZ and for plots."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from symgeo.errors import ArgumentError, FitError
-from symgeo.results.extras import require
+from symgeo.errors import ArgumentError
 from symgeo.runtime.chains import Run
 
 if TYPE_CHECKING:
@@ -26,13 +25,3 @@ def require_spread(fit: Fit) -> None:
 def chains_of(fit: Fit, **settings: Any) -> Run:
     require_spread(fit)
     return fit.simulate(**SETTINGS | {"seed": fit.request.seed, "draws": True} | settings)
-
-
-def to_arviz(run: Run) -> Any:
-    arviz = require("arviz", "arviz")
-    if run.failed.any():
-        raise FitError(f"{run.failed.sum()} chains failed. Use a smaller step, or a box.")
-    posterior = {name: run.draws[:, :, k] for k, name in enumerate(run.names)}
-    if arviz.__version__.startswith("0."):
-        return arviz.from_dict(posterior=posterior)
-    return arviz.from_dict({"posterior": posterior})

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from symgeo.errors import ArgumentError
+from symgeo.errors import ArgumentError, FitError
+from symgeo.extras import require
 from symgeo.numerics.arrays import Array
 from symgeo.runtime.domain import positive, read_points, whole
 from symgeo.runtime.kernel import Kernel
@@ -78,9 +79,13 @@ class Run:
 
     def to_arviz(self) -> Any:
         """The draws, as the posterior group of ArviZ's data."""
-        from symgeo.results.chains import to_arviz
-
-        return to_arviz(self)
+        arviz = require("arviz", "arviz")
+        if self.failed.any():
+            raise FitError(f"{self.failed.sum()} chains failed. Use a smaller step, or a box.")
+        posterior = {name: self.draws[:, :, k] for k, name in enumerate(self.names)}
+        if arviz.__version__.startswith("0."):
+            return arviz.from_dict(posterior=posterior)
+        return arviz.from_dict({"posterior": posterior})
 
     def __repr__(self) -> str:
         names = ", ".join(self.names)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symgeo.errors import ArgumentError
-from symgeo.results.extras import require
+from symgeo.extras import require
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ import inspect
 from typing import TYPE_CHECKING, Any, Literal
 
 from symgeo.errors import ArgumentError
-from symgeo.results.extras import require
+from symgeo.extras import require
 
 if TYPE_CHECKING:
     from symgeo.results.fit import Fit
