@@ -106,6 +106,8 @@ def _b10(lives: np.ndarray, stops: np.ndarray) -> list[tuple[float, float]]:
     """By method, the estimate and its 95% lower bound. The fit is not told the censoring times."""
     warnings.simplefilter("ignore", symgeo.SymgeoWarning)
     try:
+        if (lives <= stops).sum() < 2:
+            raise symgeo.FitError("One failure can put any method's B10 a hundred times too high.")
         fits = [
             models.weibull.fit(np.minimum(lives, stops), m, event=lives <= stops) for m in METHODS
         ]
