@@ -47,7 +47,7 @@ cdef class Search:
     cdef Lanes* stretch
     cdef Lanes* direction
     cdef Lanes* force  # g V
-    cdef Lanes length, slope, pull, potential
+    cdef double[LANES] length, slope, pull, potential  # not Lanes: a Python object is not aligned
     cdef double[:, ::1] inverse
     cdef double[::1] step, column
     cdef double[:, ::1] theta
