@@ -182,7 +182,8 @@ class ColdBatch:
                 ends[side, lanes] = profile_ends(
                     self._landscape(form, summit), functional, deviates
                 )
-        return np.clip(ends, *self._limits(functional))
+        ends = np.clip(ends, *(limits := self._limits(functional)))
+        return np.where(has_penalty & np.isin(ends, limits), np.nan, ends)
 
     def _landscape(self, form: OneForm, summit: Roots) -> Landscape:
         information = np.diff(self.batch.offsets)[summit.sets]

@@ -82,12 +82,14 @@ class Cold(Solution):
 
     def ends(self, functional: Functional, probabilities: Array, kind: str | None) -> Array:
         check_kind(kind, ("profile",), self.method)
-        if self.form.adjusted and (not self.setting.mle.is_interior or self.has_penalty):
-            return self.profile(functional, probabilities, self.form, self.root)
+        mle = self.setting.mle
+        if self.form.adjusted and (not mle.is_interior or self.has_penalty):
+            ends = self.profile(functional, probabilities, self.form, self.root)
+            # A penalty may rise without end, as an autoregression's does towards a unit root.
+            if not mle.is_interior or not np.isin(ends, self.limits(functional)).any():
+                return ends
         centred = self.method.corrects and kind is None
-        return self.profile(
-            functional, probabilities, self.setting.plain, self.setting.mle, centred
-        )
+        return self.profile(functional, probabilities, self.setting.plain, mle, centred)
 
     @cached_property
     def has_penalty(self) -> bool:

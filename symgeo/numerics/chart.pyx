@@ -33,7 +33,7 @@ cdef class Chart:
 
     def points(self, y):
         """Return the points with coordinates `y`, and d point / d y."""
-        cdef const double[:, ::1] line = np.ascontiguousarray(y).reshape(len(y), -1)
+        cdef const double[:, ::1] line = np.array(y, dtype=float, order="C").reshape(len(y), -1)
         result = np.empty((2, *np.shape(y)))
         cdef double[:, :, ::1] out = result.reshape(2, len(y), -1)
         cdef Lanes work[4]

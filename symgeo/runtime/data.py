@@ -31,7 +31,7 @@ def numbers(values: Any, label: str, dimensions: int = 1) -> Array:
             raise TypeError(f"they are of type {array.dtype}")
         if array.dtype.kind == "O" and hasattr(values, "isna"):
             array = np.where(values.isna(), np.nan, array)
-        array = array.astype(float, copy=False)
+        array = array.astype(float, copy=not array.flags.aligned)
     except (TypeError, ValueError, OverflowError) as error:
         raise DataError(f"The values of {label} must be real numbers: {error}.") from None
     if dimensions == 1 and array.ndim == 2 and array.shape[1] == 1:

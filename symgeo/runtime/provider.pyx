@@ -181,7 +181,7 @@ cdef class OneForm(Provider):
         "score": the potential, then -Psi_n. "weight": the potential, then log sqrt(det g).
         "inverse": g^-1, by rows. "field": V. "force": g V. "dynamics": the drift, then sigma.
         """
-        cdef const double[:, ::1] given = np.ascontiguousarray(points, dtype=float)
+        cdef const double[:, ::1] given = np.array(points, dtype=float, order="C")
         cdef const Py_ssize_t[::1] chosen = sets
         cdef int p = self.dimension, count, size, job
         cdef Py_ssize_t first = 0, total = given.shape[1]

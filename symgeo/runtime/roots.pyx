@@ -31,7 +31,7 @@ cdef double SETTLED = 1e-8  # the remaining step, in standard errors
 cdef double NOISE = 1e-4  # a step this small that does not help is rounding error
 cdef double LONGEST = 2.0  # step of a log or logit coordinate
 cdef double COLLAPSED = 1e-9  # shrinking of a standard error that means an unbounded potential
-cdef double FAR = 12.0, VAGUE = 30.0  # a log or logit so far out, with such an error, is at its end
+cdef double FAR = 12.0, VAGUE = 1.0  # a log or logit so far out, with such an error, is at its end
 cdef double LOST = 1e4  # growth of a standard error that means the root is at an end
 
 
@@ -132,19 +132,21 @@ cdef class Search:
         return False
 
     cdef Outcome stalled(self, int lane, Py_ssize_t problem) noexcept nogil:
-        return self.finished(lane, problem) if self.slope[lane] < NOISE * NOISE else UNSETTLED
-
-    cdef Outcome finished(self, int lane, Py_ssize_t problem) noexcept nogil:
-        cdef Outcome outcome = CONVERGED
+        """Rounding error has stopped the search: at a root, or far on the way to a limit."""
         cdef double travelled
         cdef int k
         for k in range(self.p):
             travelled = self.y[k][lane] - self.origin[k][lane]
             if self.is_bounded(k) and fabs(travelled) > FAR and self.se(k, lane, problem) > VAGUE:
                 self.edge[k, problem] = 1 if travelled > 0.0 else -1
+        return self.finished(problem) if self.slope[lane] < NOISE * NOISE else UNSETTLED
+
+    cdef Outcome finished(self, Py_ssize_t problem) noexcept nogil:
+        cdef int k
+        for k in range(self.p):
             if self.edge[k, problem]:
-                outcome = AT_EDGE
-        return outcome
+                return AT_EDGE
+        return CONVERGED
 
     cdef double se(self, int k, int lane, Py_ssize_t problem) noexcept nogil:
         """In the chart."""
@@ -178,7 +180,7 @@ cdef class Search:
                 longest = max(longest, fabs(self.step[k]))
         self.slope[lane], self.pull[lane] = slope, pull
         self.length[lane] = min(length, LONGEST / longest)
-        return SEARCHING if slope > SETTLED * SETTLED else self.finished(lane, problem)
+        return SEARCHING if slope > SETTLED * SETTLED else self.finished(problem)
 
     cdef inline bint is_bounded(self, int k) noexcept nogil:
         return self.chart.low[k] > -INFINITY or self.chart.high[k] < INFINITY

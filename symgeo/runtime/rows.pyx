@@ -21,7 +21,7 @@ cdef class Design:
     """Rows in blocks. Each has a weight, an offset for each of its own parameters, its values,
     and its entry in every column of the design, less that column's centre.
 
-    A column is an array of any stride, or a number.
+    A column is an array of any stride, with an entry for each row or one for all.
     """
 
     cdef Lanes* blocks
@@ -35,6 +35,7 @@ cdef class Design:
         cdef double centre
         cdef int k, i
         self.rows, self.width = rows, len(columns)
+        columns = [x if x.flags.aligned else x.copy() for x in columns]  # as Dask may send them
         self.blocks = allocate(blocks * self.width)
         while first < blocks:  # a stretch at a time, so that a matrix stored by rows stays in cache
             last = min(first + 64, blocks)

@@ -147,7 +147,9 @@ def _together(
         if count:
             numbers[2:, j, :count] = cold.ends(functional, wanted.probabilities, count)
     result.numbers[:, :, members] = numbers
-    return members[np.isfinite(numbers[0].sum(axis=0) + cold.params.sum(axis=0))]
+    is_settled = np.isfinite(numbers[0].sum(axis=0) + cold.params.sum(axis=0))
+    is_settled[:count] &= ~np.isnan(numbers[2:, :, :count]).any(axis=(0, 1))
+    return members[is_settled]
 
 
 def _alone(sets: Sets, k: int, request: Request, wanted: Wanted, result: Estimates) -> None:

@@ -176,7 +176,7 @@ def _stacked(kernel: Kernel, samples: Any) -> tuple[Array, Array]:
     is_numeric = type(samples) is np.ndarray and samples.dtype.kind in "fiub"
     if is_numeric and samples.ndim > 1 and samples.shape[2:] == (size,) * (size > 1):
         offsets = np.arange(len(samples) + 1) * samples.shape[1]
-        return samples.astype(float, copy=False).reshape(-1, size).T, offsets
+        return np.require(samples, float, "A").reshape(-1, size).T, offsets
     parts = [np.empty((size, 0))] * len(samples)
     for k, sample in enumerate(samples):
         with suppress(DataError):

@@ -288,3 +288,15 @@ def test_a_pickled_fit_can_still_estimate():
     copy = pickle.loads(pickle.dumps(fit))
     assert copy.params == fit.params
     assert copy.estimate("shape*scale").value == fit.estimate("shape*scale").value
+
+
+def test_auto_leaves_an_exactly_unbiased_mean_alone():
+    fit = models.gamma_mean_shape.fit(SAMPLE_A)
+    assert fit.params["mean"] == pytest.approx(SAMPLE_A.mean(), rel=1e-8)
+
+
+def test_a_root_that_only_rounding_error_stops_is_refused():
+    x = 1 + np.random.default_rng(1).pareto(3, (600, 30))
+    shapes = models.burr_xii.fit_many(x, "mle").params["c"]
+    assert np.isnan(shapes).any()
+    assert not (shapes > 1e6).any()

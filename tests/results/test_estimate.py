@@ -92,3 +92,20 @@ def test_the_summary_names_the_method_and_both_errors():
 def test_a_bad_target_is_refused(target, cause):
     with pytest.raises(symgeo.SymgeoError, match=cause):
         models.gamma.fit(HOURS).estimate(target)
+
+
+@pytest.mark.filterwarnings("ignore::symgeo.SymgeoWarning")
+def test_a_penalty_that_rises_without_end_does_not_give_an_endless_interval():
+    x = models.ar1.sample([0, 0.6, 1], 40, replicates=8)
+    singly = [models.ar1.fit(row).estimate("mu").interval() for row in x]
+    assert np.isfinite(singly).all()
+    together = models.ar1.fit_many(x, level=0.95).intervals["mu"]
+    assert np.transpose(together) == pytest.approx(np.array(singly), rel=1e-4)
+
+
+def test_a_centred_limit_is_nearer_the_exact_one_than_the_plain_profiles():
+    x = SAMPLE_A
+    exact = np.std(x) * np.sqrt(len(x) / stats.chi2.ppf([0.975, 0.025], len(x) - 1))
+    sigma = models.normal.fit(x, "cox_snell").estimate("sigma")
+    errors = [np.abs(sigma.interval(kind=kind) / exact - 1) for kind in (None, "profile")]
+    assert (errors[0] < errors[1] / 2).all()

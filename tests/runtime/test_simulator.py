@@ -116,9 +116,10 @@ def test_draws_are_the_states_whose_average_is_the_mean():
         np.arange(1, 9, dtype=np.float32),
         np.arange(8.0, 0, -1)[::-1],
         np.frombuffer(np.arange(1.0, 9).tobytes()),
+        np.frombuffer(b" " + np.arange(1.0, 9).tobytes(), offset=1),
         tuple(range(1, 9)),
     ],
-    ids=["strided", "integer", "float32", "reversed", "read-only", "tuple"],
+    ids=["strided", "integer", "float32", "reversed", "read-only", "unaligned", "tuple"],
 )
 def test_any_kind_of_array_gives_the_same_chains(data):
     def run(x):
