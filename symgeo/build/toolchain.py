@@ -5,6 +5,7 @@ As a script, `toolchain.py SOURCE INCLUDE DIRECTORY [portable]` builds one modul
 
 from __future__ import annotations
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -31,7 +32,6 @@ PORTABLE = [
     "-ffp-contract=fast",
     "-fno-wrapv",
     "-w",
-    "-DCYTHON_INLINE=inline __attribute__((always_inline))",
 ]
 # In each list the first choice that the compiler accepts is used.
 NATIVE = [["-march=native", "-mprefer-vector-width=512"], ["-march=native"], ["-mcpu=native"], []]
@@ -81,9 +81,22 @@ def cythonized(sources: dict[str, str], include: str, **options: Any) -> list[Ex
     from Cython.Build import cythonize
 
     extensions = [Extension(name, [path]) for name, path in sources.items()]
-    return list(
-        cythonize(extensions, compiler_directives=DIRECTIVES, include_path=[include], **options)
+    extensions = cythonize(
+        extensions, compiler_directives=DIRECTIVES, include_path=[include], **options
     )
+    for extension in extensions:
+        _force_inlining(Path(extension.sources[0]))
+    return extensions
+
+
+def _force_inlining(source: Path) -> None:
+    """A call would stop a loop from vectorising. Some of Cython's own functions are recursive."""
+    ours = rb"(?m)^static CYTHON_INLINE(?= [^(\n]*__pyx_f_\w*symgeo)"
+    text, count = re.subn(
+        ours, b"static inline __attribute__((always_inline))", source.read_bytes()
+    )
+    if count:
+        source.write_bytes(text)
 
 
 def build(source: str, include: str, directory: str, portable: str = "") -> None:
