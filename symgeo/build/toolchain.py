@@ -35,11 +35,16 @@ PORTABLE = [
 ]
 # In each list the first choice that the compiler accepts is used.
 NATIVE = [["-march=native", "-mprefer-vector-width=512"], ["-march=native"], ["-mcpu=native"], []]
+_CLONED = "-DSYMGEO_CLONES=__attribute__((target_clones({})))"
 CLONES = [
-    [f"-DSYMGEO_CLONES=__attribute__((target_clones({targets})))"]
-    for targets in ('"arch=x86-64-v4","arch=x86-64-v3","default"', '"avx512f","avx2","default"')
-] + [[]]
+    [_CLONED.format('"arch=x86-64-v4","arch=x86-64-v3","default"'), "-DSYMGEO_LEVELS"],
+    [_CLONED.format('"avx512f","avx2","default"')],
+    [],
+]
 PROBE = """
+#if defined(SYMGEO_LEVELS) && defined(__clang__)
+#error Clang 14 compiles these clones, but never chooses them.
+#endif
 #ifndef SYMGEO_CLONES
 #define SYMGEO_CLONES
 #endif

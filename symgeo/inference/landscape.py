@@ -89,5 +89,5 @@ class Landscape:
 def _lobatto(count: int) -> tuple[Array, Array]:
     """A rule on [0, 1] whose last node is the end."""
     legendre = np.polynomial.Legendre.basis(count - 1)
-    nodes = np.concatenate([[-1.0], legendre.deriv().roots(), [1.0]])
+    nodes = np.concatenate([[-1.0], legendre.deriv().roots().real, [1.0]])
     return (nodes + 1) / 2, 1 / (count * (count - 1) * legendre(nodes) ** 2)
