@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import peers
 from measuring import Row, check_same, output, race, values
 from scipy import special, stats
 
-from symgeo import models
+from symgeo import models, study
 
 X = np.random.default_rng(0).gamma(2, 1, 50)
 TOL = 1e-3
@@ -159,3 +160,18 @@ def large(size: int = 10_000_000) -> Iterator[Row]:
     seconds, (fit, mle) = race(lambda: models.gamma.fit(x), lambda: gamma_shapes(x))
     check_same(fit.params["shape"], mle, 0.01 * fit.se["shape"])
     yield Row("Default fit, n = 10,000,000: gamma", "NumPy's sums of x and log x", *seconds, 1)
+
+
+def scaling() -> Iterator[Row]:
+    x, simulate = np.random.default_rng(0).weibull(2, 1_000_000), models.gamma.compile().simulate
+    jobs = {
+        "n, Weibull fit": lambda k: models.weibull.fit(x[: 100_000 * k]),
+        "chains": lambda k: simulate(X, [2, 1], chains=1024 * k, steps=2000),
+        "steps": lambda k: simulate(X, [2, 1], steps=2000 * k),
+        "replicates": lambda k: study(
+            models.gamma, [2, 1], 50, 10_000 * k, methods="mle", coverage_replicates=0
+        ),
+    }
+    for name, job in jobs.items():
+        (tenfold, usual), _ = race(partial(job, 10), partial(job, 1), rounds=3)
+        yield Row(f"Ten times the {name}", "ten usual jobs", tenfold, 10 * usual, 0.8)

@@ -27,7 +27,7 @@ def main(wanted: list[str]) -> None:
 
     groups = [kernels.tuned, kernels.plain, kernels.tabulated, kernels.threads]
     groups += [fits.warm, fits.bootstrap, fits.averaging, fits.jeffreys, fits.logistic]
-    groups += [fits.new_density, fits.command_line, fits.many, fits.large]
+    groups += [fits.new_density, fits.command_line, fits.many, fits.large, fits.scaling]
     by_name = {group.__name__: group for group in groups}
     if not set(wanted) <= set(by_name):
         raise SystemExit(f"Choose from {', '.join(by_name)}.")
