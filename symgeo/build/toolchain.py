@@ -34,13 +34,14 @@ PORTABLE = [
     "-w",
 ]
 # In each list the first choice that the compiler accepts is used.
-NATIVE = [["-march=native", "-mprefer-vector-width=512"], ["-march=native"], ["-mcpu=native"], []]
+NATIVE = [["-march=native", "-mprefer-vector-width=512"], ["-march=native"], ["-mcpu=native"]]
 _CLONED = "-DSYMGEO_CLONES=__attribute__((target_clones({})))"
 CLONES = [
     [_CLONED.format('"arch=x86-64-v4","arch=x86-64-v3","default"'), "-DSYMGEO_LEVELS"],
     [_CLONED.format('"avx512f","avx2","default"')],
-    [],
 ]
+# GCC's jamming pushes a regression's running sums out of registers.
+TUNING = [["-fno-loop-unroll-and-jam"]]
 PROBE = """
 #if defined(SYMGEO_LEVELS) && defined(__clang__)
 #error Clang 14 compiles these clones, but never chooses them.
@@ -56,10 +57,12 @@ void probe(double* x) { twice(x); }
 class Build(build_ext):
     """Builds for any CPU of this architecture, with the vector code chosen on loading."""
 
-    choices = CLONES
+    choices: tuple[list[list[str]], ...] = (CLONES, TUNING)
 
     def build_extensions(self) -> None:
-        flags = PORTABLE + next((choice for choice in self.choices if self.accepts(choice)), [])
+        flags = PORTABLE + [
+            flag for options in self.choices for flag in next(filter(self.accepts, options), [])
+        ]
         for extension in self.extensions:
             extension.extra_compile_args = flags
         super().build_extensions()
@@ -78,7 +81,7 @@ class Build(build_ext):
 class NativeBuild(Build):
     """Builds for this CPU alone, in a third of the time."""
 
-    choices = NATIVE
+    choices = (NATIVE,)
 
 
 def cythonized(sources: dict[str, str], include: str, **options: Any) -> list[Extension]:
