@@ -29,9 +29,11 @@ cdef simd draw(Streams* streams, Block noise, int size, double scale) noexcept n
 
 
 cdef simd propose(
-    Block proposal, Block theta, Block drift, Block sigma, Block noise, int p, int noises,
-    double step, const double* lower, const double* upper, bint* inside,
+    Block theta, Block drift, Block sigma, Block noise, Block history, Block older, int p,
+    int noises, double step, double counted, const double* lower, const double* upper,
+    bint* inside,
 ) noexcept nogil:
+    """Move `theta`. A history has the point that was left, then the sum of those so far."""
     cdef Lanes moved
     cdef Py_ssize_t kept = 0
     cdef double low, high
@@ -39,24 +41,15 @@ cdef simd propose(
     for j in range(p):
         low, high = lower[j], upper[j]
         for i in range(LANES):
-            moved[i] = theta[j][i] + step * drift[j][i]
+            history[j][i], moved[i] = theta[j][i], theta[j][i] + step * drift[j][i]
+            history[p + j][i] = older[p + j][i] + counted * theta[j][i]
         for k in range(noises):
             for i in range(LANES):
                 moved[i] += sigma[j * noises + k][i] * noise[k][i]
         for i in range(LANES):
-            proposal[j][i] = moved[i]
+            theta[j][i] = moved[i]
             kept += (low <= moved[i]) & (moved[i] <= high)
     inside[0] = kept == p * LANES
-
-
-cdef simd shift(
-    Block sums, Block previous, Block theta, Block proposal, int p, double counted
-) noexcept nogil:
-    cdef int j, i
-    for j in range(p):
-        for i in range(LANES):
-            sums[j][i] += counted * theta[j][i]
-            previous[j][i], theta[j][i] = theta[j][i], proposal[j][i]
 
 
 cdef class Stepper:
@@ -78,9 +71,9 @@ cdef class Stepper:
     cdef Streams streams
     cdef Py_ssize_t rejected[LANES]
     cdef Lanes* memory
-    cdef Lanes* previous
+    cdef Lanes* previous  # the history of the last step, as in `propose`
+    cdef Lanes* older  # and of the step before
     cdef Lanes* proposal
-    cdef Lanes* sums
     cdef Lanes* origin  # where the straight part of a step began
     cdef Lanes* normal
     cdef Lanes* point
@@ -100,10 +93,10 @@ cdef class Stepper:
         self.region = NULL if region is None else region.routine("region")
         self.step, self.burn_in, self.thin = step, burn_in, thin
         self.noise_scale = sqrt(step * provider.temperature)
-        self.previous = self.memory = allocate(7 * p + (p + 1) * self.noises + 2)
-        self.proposal, self.sums = self.memory + p, self.memory + 2 * p
-        self.origin, self.normal = self.memory + 3 * p, self.memory + 4 * p
-        self.point, self.level = self.memory + 5 * p, self.memory + 6 * p
+        self.previous = self.memory = allocate(9 * p + (p + 1) * self.noises + 2)
+        self.older, self.proposal = self.memory + 2 * p, self.memory + 4 * p
+        self.origin, self.normal = self.memory + 5 * p, self.memory + 6 * p
+        self.point, self.level = self.memory + 7 * p, self.memory + 8 * p
         self.wall_sigma = self.level + p + 1
         self.noise = self.wall_sigma + p * self.noises
 
@@ -119,7 +112,7 @@ cdef class Stepper:
             self.rejected[i] = 0
             for j in range(self.p):
                 self.previous[j][i] = start[min(i, start.shape[0] - 1), j]
-                self.provider.theta[j][i], self.sums[j][i] = self.previous[j][i], 0.0
+                self.provider.theta[j][i], self.previous[self.p + j][i] = self.previous[j][i], 0.0
 
     def advance(self, Py_ssize_t states):
         """Check, record and leave this many states. The start is state 0."""
@@ -132,7 +125,7 @@ cdef class Stepper:
     def results(self):
         """The sum over recorded states, and the number of steps taken back, for each lane."""
         return (
-            np.array(<double[:self.p, :LANES]><double*>self.sums).T,
+            np.array(<double[:self.p, :LANES]><double*>(self.previous + self.p)).T,
             np.array(<Py_ssize_t[:LANES]>self.rejected),
         )
 
@@ -140,38 +133,40 @@ cdef class Stepper:
         cdef Py_ssize_t kept = self.time - self.burn_in
         cdef int j, i
         cdef bint inside
+        self.previous, self.older = self.older, self.previous
         self.provider.dynamics(LANES)
         # Drawn here, the noise overlaps with the slow end of the dynamics.
         draw(&self.streams, self.noise, self.noises, self.noise_scale)
-        inside = self.try_step()
+        inside = self.try_step(kept > 0)
         if not inside and self.take_back():
             self.provider.dynamics(LANES)
-            inside = self.try_step()
+            inside = self.try_step(kept > 0)
         if recording and kept > 0 and kept % self.thin == 0:
             for i in range(self.draws.shape[0]):
                 for j in range(self.p):
-                    self.draws[i, kept // self.thin - 1, j] = self.provider.theta[j][i]
-        shift(self.sums, self.previous, self.provider.theta, self.proposal, self.p, kept > 0)
+                    self.draws[i, kept // self.thin - 1, j] = self.previous[j][i]
         if not inside or self.region:
             self.reflect()
         self.time += 1
 
-    cdef bint try_step(self) noexcept nogil:
+    cdef inline bint try_step(self, bint counted) noexcept nogil:
         cdef bint inside
         propose(
-            self.proposal, self.provider.theta, self.provider.drift, self.provider.sigma,
-            self.noise, self.p, self.noises, self.step, &self.lower[0], &self.upper[0], &inside,
+            self.provider.theta, self.provider.drift, self.provider.sigma, self.noise,
+            self.previous, self.older, self.p, self.noises, self.step, counted, &self.lower[0],
+            &self.upper[0], &inside,
         )
         return inside
 
     cdef bint is_finite(self, int lane) noexcept nogil:
         cdef int j
         for j in range(self.p):
-            if not isfinite(self.proposal[j][lane]):
+            if not isfinite(self.provider.theta[j][lane]):
                 return False
         return True
 
     cdef bint take_back(self) noexcept nogil:
+        """If a lane had no dynamics, undo this step, and for that lane the one before."""
         cdef bint found = False
         cdef int j, i
         for i in range(LANES):
@@ -179,7 +174,9 @@ cdef class Stepper:
                 found = True
                 self.rejected[i] += 1
                 for j in range(self.p):
-                    self.provider.theta[j][i] = self.previous[j][i]
+                    self.previous[j][i] = self.older[j][i]
+        if found:
+            copy(self.provider.theta, self.previous, self.p, LANES)
         return found
 
     cdef void reflect(self) noexcept nogil:
@@ -188,6 +185,7 @@ cdef class Stepper:
         cdef int p = self.p, count = LANES, bounce, m, j, i
         cdef double width, turns
         copy(self.origin, self.previous, p, LANES)
+        copy(self.proposal, self.provider.theta, p, LANES)
         copy(self.wall_sigma, self.provider.sigma, p * self.noises, LANES)
         for i in range(LANES):
             lanes[i] = i
