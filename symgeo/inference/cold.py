@@ -75,7 +75,7 @@ class Cold(Solution):
         value = corrected(
             self.setting.problem, self.method, functional, theta, covariance, self.bias
         )[0]
-        lower, upper = self.limits(functional)
+        lower, upper = functional.limits or self.limits(functional)  # a box does not refuse it
         if value < lower or value > upper:
             raise _out_of_range(functional.label, value)
         return Value(value, zero, zero)

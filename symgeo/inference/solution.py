@@ -99,6 +99,10 @@ class Solution(ABC):
         return float(np.sqrt(np.nansum(np.square(slopes))))
 
     def limits(self, functional: Functional) -> tuple[float, float]:
+        names, domain = self.setting.problem.names, self.setting.domain
+        if functional.limits is not None and functional.label in names:  # a box is its range
+            k = names.index(functional.label)
+            return domain.lower[k], domain.upper[k]
         return functional.range(
             self.setting.chart, self.centre, np.sqrt(self.covariance.diagonal())
         )

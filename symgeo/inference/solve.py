@@ -23,10 +23,24 @@ _USABLE = 0.05
 #: Bias-reducing methods differ by about n ** -1.5 standard errors, so above this n `auto` spares
 #: a costly measure.
 _LARGE = 5000
+#: The connections go as the inverse cube of a standard error.
+_EXTREME = 1e90
 
 
 def solve(problem: Problem, request: Request) -> Solution:
     _check_enough(problem)
+    solution = _solution(problem, request)
+    for name, variance in zip(problem.names, solution.covariance.diagonal().tolist()):
+        is_extreme = 0 < variance < _EXTREME**-2 or _EXTREME**2 < variance < np.inf
+        if is_extreme and request.method != "mle":
+            raise FitError(
+                f"The standard error of {name} is {variance**0.5:.0e}, and beyond {_EXTREME:.0e} "
+                "or its inverse the correction overflows. Rescale the data."
+            )
+    return solution
+
+
+def _solution(problem: Problem, request: Request) -> Solution:
     domain = Chart(*read_box(request.box, problem.names, problem.lower, problem.upper))
     setting = Setting(problem, domain, request.walls(problem), request.tol, request.seed)
     method = request.row(default_method(problem, request))

@@ -107,7 +107,7 @@ class Warm(Solution):
             raise BoxTestFailed("The measure has no finite mean. Give a box, or use 'firth'.")
 
     def _adopt(self, level: int, found: Invariant, known: Decision | None) -> None:
-        problem = self.setting.problem
+        domain = self.setting.domain
         self.level, self.measure, self.box = level, found.measure, found.box
         self.decision = decision = known or decide(
             self.setting, self.method, self.form, found, level
@@ -115,7 +115,7 @@ class Warm(Solution):
         self.centre = decision.centres[:, 0]
         # What no variant of the weights shows, in standard errors.
         self.floor = float(np.hypot(found.neglected, decision.error)) + self.setting.tol / 10
-        points, limits = found.measure.points, (problem.lower[:, None], problem.upper[:, None])
+        points, limits = found.measure.points, (domain.lower[:, None], domain.upper[:, None])
         self.params = self.combined(points, decision.centres, limits, self.process.se)
 
     def combined(

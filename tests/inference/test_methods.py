@@ -300,3 +300,14 @@ def test_a_root_that_only_rounding_error_stops_is_refused():
     shapes = models.burr_xii.fit_many(x, "mle").params["c"]
     assert np.isnan(shapes).any()
     assert not (shapes > 1e6).any()
+
+
+@pytest.mark.parametrize("unit", [1e-150, 1e150])
+def test_units_in_which_the_correction_would_overflow_are_refused(unit):
+    with pytest.raises(symgeo.FitError, match="Rescale"):
+        models.weibull.fit(unit * SAMPLE_A)
+
+
+def test_a_corrected_parameter_stays_in_the_users_box():
+    fit = models.student_t.fit(symgeo.datasets.load("darwin"), "frechet", box={"nu": (1, 30)})
+    assert 1 < fit.params["nu"] == pytest.approx(fit.estimate("nu").value)
