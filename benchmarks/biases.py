@@ -105,16 +105,15 @@ def censoring(replicates: int = 10_000) -> None:
 def _b10(lives: np.ndarray, stops: np.ndarray) -> list[tuple[float, float]]:
     """By method, the estimate and its 95% lower bound. The fit is not told the censoring times."""
     warnings.simplefilter("ignore", symgeo.SymgeoWarning)
+    failed, missing = lives <= stops, [(np.nan, np.nan)] * len(METHODS)
+    if failed.sum() < 2:  # one failure can put any method's B10 a hundred times too high
+        return missing
     try:
-        if (lives <= stops).sum() < 2:
-            raise symgeo.FitError("One failure can put any method's B10 a hundred times too high.")
-        fits = [
-            models.weibull.fit(np.minimum(lives, stops), m, event=lives <= stops) for m in METHODS
-        ]
+        fits = [models.weibull.fit(np.minimum(lives, stops), m, event=failed) for m in METHODS]
         estimates = [fit.estimate(B10) for fit in fits]
         return [(b10.value, b10.interval(0.95, "lower")[0]) for b10 in estimates]
     except symgeo.FitError:
-        return [(np.nan, np.nan)] * len(METHODS)
+        return missing
 
 
 if __name__ == "__main__":

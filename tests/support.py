@@ -28,7 +28,7 @@ def table(name):
 
 def reference(name):
     cases = json.loads((ROOT / "tests" / "data" / f"{name}.json").read_text())
-    return [pytest.param(case, id=case["id"]) for case in cases]
+    return [pytest.param(case, id=case.get("id") or case["name"]) for case in cases]
 
 
 def values(mapping):

@@ -34,8 +34,9 @@ def test_a_pages_examples_run(page, tmp_path):
             program += text
         elif language == "text":
             assert text.split() == printed.split()
-        for line in re.findall(r"(?:^|bin/)(symgeo .*)", text.replace("\\\n", ""), re.MULTILINE):
-            printed = run(["-m", *shlex.split(line)], tmp_path) if language == "sh" else printed
+        elif language == "sh":
+            for line in re.findall(r"(?m)(?:^|bin/)(symgeo .*)", text.replace("\\\n", "")):
+                printed = run(["-m", *shlex.split(line)], tmp_path)
     run(["-c", program], tmp_path)
 
 

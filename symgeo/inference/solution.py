@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symgeo.errors import ArgumentError
-from symgeo.inference.correction import signed_root_mean
+from symgeo.inference.correction import root_bias, signed_root_mean
 from symgeo.inference.functionals import Functional, axes_of
 from symgeo.inference.landscape import Landscape
 from symgeo.inference.measure import Measure
@@ -63,8 +63,8 @@ class Setting:
     @cached_property
     def mle_bias(self) -> Array:
         """To first order."""
-        firth = self.problem.form(METHODS["firth"])
-        return -firth.evaluate(self.mle.theta[:, None], "field")[:, 0] / self.problem.information
+        bias = root_bias(self.problem, METHODS["mle"], self.mle.theta[:, None])
+        return bias[:, 0] / self.problem.information
 
     def covariance(self, theta: Array) -> Array:
         inverse = self.plain.evaluate(theta[:, None], "inverse")

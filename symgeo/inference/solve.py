@@ -89,7 +89,8 @@ def _moves_a_mean(setting: Setting, solution: Warm) -> bool:
 
 
 def _first_with_a_root(setting: Setting) -> Cold:
-    for name in ("firth", "median")[: 1 + setting.problem.kernel.description.is_likelihood]:
+    is_likelihood = setting.problem.kernel.description.is_likelihood
+    for name in ("firth", "median") if is_likelihood else ("firth",):
         with suppress(NoAdjustedRoot):
             return Cold(setting, METHODS[name], None)
     return Cold(setting, METHODS["mle"], None)

@@ -122,8 +122,8 @@ def _merit(problem: Problem, points: Array) -> Array:
     local = problem.local(problem.reported(points))
     rows = problem.rows[: model.routines["density"][0] - len(local), :, None]
     densities = problem.kernel("density", *local, *rows)[0]
-    densities = np.maximum(densities, -1e290)  # so that their sum does not overflow
-    if model.has_potential:
-        return densities[(densities > -1e290).any(axis=1)].sum(axis=0)
-    # Estimating functions are often chosen for robustness: let outliers not choose the start.
-    return -np.sort(-densities, axis=0)[: 1 + 3 * len(densities) // 4].sum(axis=0)
+    with np.errstate(over="ignore"):  # a hopeless candidate's sum may as well be -inf
+        if model.has_potential:
+            return densities[np.isfinite(densities).any(axis=1)].sum(axis=0)
+        # Estimating functions are often chosen for robustness: let outliers not choose the start.
+        return -np.sort(-densities, axis=0)[: 1 + 3 * len(densities) // 4].sum(axis=0)

@@ -1,11 +1,10 @@
-import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import sympy as sp
 from scipy import integrate, special, stats
+from support import reference
 from unseen import CLOSED, POINTS, UNSEEN
 
 from symgeo.catalogue import SPECS
@@ -18,7 +17,6 @@ from symgeo.specification.moment import Moment
 from symgeo.specification.spec import Spec
 
 #: From mpmath quadrature to 20 digits.
-REFERENCE = json.loads((Path(__file__).parents[1] / "data" / "geometry.json").read_text())
 REAL, POSITIVE, UNIT = "(-oo, oo)", "(0, oo)", "(0, 1)"
 
 
@@ -39,7 +37,7 @@ def close(expected, tolerance=1e-8):
     return pytest.approx(np.array(expected), rel=tolerance, abs=tolerance)
 
 
-@pytest.mark.parametrize("entry", REFERENCE, ids=lambda entry: entry["name"])
+@pytest.mark.parametrize("entry", reference("geometry"))
 def test_a_reference_family_matches_quadrature(entry):
     geo = geometry(typed(entry["density"], entry["support"], **entry["parameters"]))
     assert geo.closed_form == entry["closed_form"]

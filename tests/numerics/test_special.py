@@ -46,7 +46,7 @@ CLAIMS = {
     "expm1": Claim(mp.expm1, -750, 750, FEW_ULP),
     "log": Claim(mp.log, 2.3e-308, HUGE, FEW_ULP),
     "log1p": Claim(mp.log1p, -1 + 2**-53, HUGE, FEW_ULP),
-    "softplus_excess": Claim(lambda x: mp.log1p(mp.exp(-abs(x))), -750, 700, FEW_ULP),
+    "softplus_excess": Claim(lambda x: mp.log1p(mp.exp(-abs(x))), -750, 1e6, FEW_ULP),
     "sin": Claim(mp.sin, -1e6, 1e6, FEW_ULP),
     "cos": Claim(mp.cos, -1e6, 1e6, FEW_ULP),
     "atan": Claim(mp.atan, -HUGE, HUGE),

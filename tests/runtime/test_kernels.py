@@ -1,16 +1,12 @@
 """The compiled geometry, in float64, against quadrature and against mpmath."""
 
-import json
-
 import numpy as np
 import pytest
-from support import ROOT
+from support import reference
 
 from symgeo import models
 from symgeo.runtime.methods import METHODS
 from symgeo.runtime.problem import bind, without_data
-
-REFERENCE = json.loads((ROOT / "tests" / "data" / "geometry.json").read_text())
 
 
 def model_of(entry):
@@ -33,7 +29,7 @@ def assert_agrees(found, metric, firth_drift, v_star):
         assert field * scale == pytest.approx(expected * scale, rel=1e-8, abs=1e-8)
 
 
-@pytest.mark.parametrize("entry", REFERENCE, ids=lambda entry: entry["name"])
+@pytest.mark.parametrize("entry", reference("geometry"))
 def test_a_familys_kernels_match_the_reference(entry):
     for point in entry["points"]:
         expected = (np.array(point[name]) for name in ("metric", "firth_drift", "v_star"))
@@ -56,7 +52,7 @@ def test_kernels_survive_cancellation_and_removable_poles(name, theta):
     assert_agrees(compiled(model, theta), exact.metric, exact.firth_drift, exact.v_star())
 
 
-@pytest.mark.parametrize("entry", REFERENCE, ids=lambda entry: entry["name"])
+@pytest.mark.parametrize("entry", reference("geometry"))
 def test_the_fused_step_has_the_drift_and_the_noise_of_the_metric(entry):
     model, point = model_of(entry), entry["points"][0]
     form = bind(model.compile().kernel, model.sample(point["theta"], 30)[None]).one_form()
