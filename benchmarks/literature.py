@@ -19,7 +19,6 @@ LAWS = Path(os.environ.get("LAWS", Path(__file__).parents[1] / "tests/data/liter
 def first_result(law: dict) -> tuple[float, float, str]:
     """Seconds on the clock and on the processor, and whether the fit is sound."""
     import numpy as np
-    from scipy.special import chdtri
 
     import symgeo
 
@@ -34,6 +33,8 @@ def first_result(law: dict) -> tuple[float, float, str]:
     is_inside = all(a <= value <= b for (a, b), value in zip(intervals, fit.params.values()))
     rows = np.reshape(x, (len(x), -1)).T
     loglik = model.compile().kernel("density", *fit.params.values(), *rows).sum()
+    from scipy.special import chdtri  # only now, so that the fit pays for whatever it imports
+
     is_sound = is_inside and 2 * (fit.loglik - loglik) < chdtri(len(truth), 0.05)
     notes = [fit.method, "sound" if is_sound else "NOT SOUND", *(str(w.message) for w in caught)]
     return *seconds, "closed " * model.geometry.closed_form + " ".join(notes)

@@ -21,7 +21,7 @@ from types import ModuleType
 
 import platformdirs
 
-from symgeo.build.compiler import BUILDING, PACKAGE, SUFFIX, MissingCompilerError, compile_module
+from symgeo.build.compiler import BUILDING, PACKAGE, SUFFIX, Builder, MissingCompilerError
 from symgeo.errors import BuildError
 
 _PREFIX = "symgeo_"
@@ -74,23 +74,24 @@ def fact(key: object, derive: Callable[[], str]) -> str:
     return _stored(name, lambda path: path.write_text(derive(), "utf-8")).read_text("utf-8")
 
 
-def load(source: Path) -> ModuleType:
+def load(source: Path, builder: Builder | None = None) -> ModuleType:
     """Import the module for this source and this machine, building it if need be."""
     flags = [os.environ.get(name) for name in ("CFLAGS", "CPPFLAGS", "LDFLAGS")]
     name = _name(source.read_bytes(), _inlined(), flags, SUFFIX, _processor())
     if name not in sys.modules:
-        sys.modules[name] = _imported(name, _library(name, source))
+        with builder or Builder() as tools:
+            sys.modules[name] = _imported(name, _library(name, source, tools))
     return sys.modules[name]
 
 
-def _library(name: str, source: Path) -> Path:
+def _library(name: str, source: Path, builder: Builder) -> Path:
     """Each value of CC has a library of its own. Where there is no compiler, any of them serves."""
     stem = f"{name}.{_digest(os.environ.get('CC', '').strip())[:6]}"
 
     def build(library: Path) -> None:
         for abandoned in library.parent.glob(f"{stem}{BUILDING}*"):
             shutil.rmtree(abandoned, ignore_errors=True)
-        compile_module(source, library)
+        builder.build(source, library)
 
     try:
         return _stored(stem + SUFFIX, build)

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from symgeo.build import cache
+from symgeo.build.compiler import Builder
 from symgeo.build.notice import announced
 from symgeo.catalogue import SPECS
 from symgeo.specification.recipes import Recipe
@@ -34,5 +35,7 @@ def source_of(recipe: Recipe) -> Path:
 def module_of(recipe: Recipe) -> ModuleType:
     if isinstance(recipe, Spec) and recipe.name in PREBUILT and recipe == SPECS[recipe.name]:
         return importlib.import_module(f"symgeo.generated.{recipe.name}")
-    with announced(getattr(recipe, "name", "your formulas")):
-        return cache.load(source_of(recipe))
+    with announced(getattr(recipe, "name", "your formulas")), Builder() as builder:
+        if not cache.is_generated(recipe):
+            builder.prepare()
+        return cache.load(source_of(recipe), builder)

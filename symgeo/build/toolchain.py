@@ -6,6 +6,7 @@ The compiler is called directly, since on Windows setuptools insists on Microsof
 from __future__ import annotations
 
 import importlib.util
+import locale
 import os
 import platform
 import re
@@ -16,7 +17,8 @@ import sys
 import sysconfig
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -44,6 +46,8 @@ _COMMON = [
 ]
 # In each list the first choice that the compiler accepts is used.
 _NATIVE = [["-march=native", "-mprefer-vector-width=512"], ["-march=native"], ["-mcpu=native"]]
+# GCC's link-time optimiser can make the code of one file on several cores.
+_SHARED_OUT = [["-flto=auto", "--param=lto-min-partition=100", "--param=lto-partitions=4"]]
 _CLONED = "-DSYMGEO_CLONES=__attribute__((target_clones({})))"
 _CLONES = [
     [_CLONED.format('"arch=x86-64-v4","arch=x86-64-v3","default"'), "-DSYMGEO_LEVELS"],
@@ -104,7 +108,7 @@ class Compiler:
     @cached_property
     def native_flags(self) -> list[str]:
         """Flags for this processor alone, which build in a third of the time."""
-        return self._first_accepted(_NATIVE)
+        return [*self._first_accepted(_NATIVE), *self._first_accepted(_SHARED_OUT)]
 
     def build(self, source: Path, library: Path, flags: Sequence[str]) -> None:
         """Make an extension module of a C file that Cython wrote."""
@@ -144,7 +148,7 @@ class Compiler:
         steps = (
             [*preprocessor, *_COMMON, *compiling, "-c", source.name, "-o", "module.o"],
             [
-                *_ZIG_LINKING * self.is_zig,
+                *(_ZIG_LINKING if self.is_zig else [*_COMMON, *compiling]),
                 "-shared",
                 "module.o",
                 *linking,
@@ -282,23 +286,40 @@ def _words(variable: str) -> list[str]:
 
 def run(command: Sequence[str], folder: Path | None = None) -> str | None:
     """Run a tool. Give None if it succeeds, or else what it said."""
+    with started(command, folder) as finish:
+        return finish(b"")
+
+
+@contextmanager
+def started(command: Sequence[str], folder: Path | None) -> Iterator[Callable[[bytes], str | None]]:
+    """Start a tool, and give a function that sends it its input and then returns as `run` does."""
     try:
-        result = subprocess.run(
+        process = subprocess.Popen(
             command,
             cwd=folder,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            errors="replace",
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except OSError as error:
-        return f"it could not be started: {error.strerror}"
-    if result.returncode < 0:
-        return f"it was ended by signal {-result.returncode}"
-    if result.returncode:
-        return result.stdout.strip() or f"exit code {result.returncode}, and no message"
-    return None
+        reason = f"it could not be started: {error.strerror}"
+        yield lambda _: reason
+        return
+
+    def finish(given: bytes) -> str | None:
+        said = process.communicate(given)[0].decode(locale.getencoding(), "replace").strip()
+        if process.returncode < 0:
+            return f"it was ended by signal {-process.returncode}"
+        if process.returncode:
+            return said or f"exit code {process.returncode}, and no message"
+        return None
+
+    with process:
+        try:
+            yield finish
+        finally:
+            process.kill()
 
 
 def cause_in(output: str) -> str:

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
+import mpmath
 import numpy as np
 import sympy as sp
 
 from symgeo.errors import ModelError
 from symgeo.expectations.atoms import lower_orders
 from symgeo.expectations.graph import subexpressions
-from symgeo.expectations.precise import precise
+from symgeo.expectations.polygamma import polygamma
+from symgeo.expectations.precise import precise, vectorised_all, working_digits
 from symgeo.specification.moment import Moment, symbols_in
 from symgeo.specification.stable import Stable
 
@@ -25,17 +27,31 @@ class Primitive:
     module: str
     #: Roughly, in operations. It is 0 for a few, and for those of the divider.
     cost: int
-    #: The same function in NumPy or, as a name, in scipy.special.
-    twin: Callable[..., Any] | str
+    #: The same function of an array, rounded as a kernel would round it.
+    twin: Callable[..., Any]
+
+
+def _rounded(function: Callable[[Any], Any], least: float = 0.0) -> Callable[..., Any]:
+    """A function of mpmath, for arguments above `least`. SciPy's would take longer to import."""
+
+    @cache
+    def at(z: float) -> float:
+        with working_digits(17):
+            return float(function(mpmath.mpf(z))) if least < z < np.inf else np.nan
+
+    return np.vectorize(at, [float])
 
 
 def _polygamma(order: int) -> Callable[..., Any]:
-    def twin(z: Any) -> Any:
-        from scipy.special import polygamma
+    return _rounded(partial(polygamma, order))
 
-        return polygamma(order, np.where(z > 0, z, np.nan))
 
-    return twin
+def _besseli(order: int) -> Callable[..., Any]:
+    return _rounded(lambda z: mpmath.besseli(order, z) * mpmath.exp(-abs(z)), -np.inf)
+
+
+def _besselk(order: int) -> Callable[..., Any]:
+    return _rounded(lambda z: mpmath.besselk(order, z) * mpmath.exp(z))
 
 
 _ELEMENTARY, _SPECIAL = "symgeo.numerics.elementary", "symgeo.numerics.special"
@@ -57,19 +73,19 @@ PRIMITIVES = {
     "sin": Primitive(_ELEMENTARY, 20, np.sin),
     "cos": Primitive(_ELEMENTARY, 20, np.cos),
     "atan": Primitive(_ELEMENTARY, 30, np.arctan),
-    "loggamma": Primitive(_SPECIAL, 70, "loggamma"),
+    "loggamma": Primitive(_SPECIAL, 70, _rounded(mpmath.loggamma)),
     "digamma_less_log": Primitive(_SPECIAL, 20, lambda z: _polygamma(0)(z) - np.log(z + SHIFT)),
     "trigamma": Primitive(_SPECIAL, 20, _polygamma(1)),
     **{
         f"polygamma_{order}": Primitive(_SPECIAL, 60, _polygamma(order))
         for order in range(2, HIGHEST_POLYGAMMA + 1)
     },
-    "erf": Primitive(_SPECIAL, 60, "erf"),
-    "erfc": Primitive(_SPECIAL, 60, "erfc"),
-    "scaled_besseli0": Primitive(_SPECIAL, 50, "i0e"),
-    "scaled_besseli1": Primitive(_SPECIAL, 50, "i1e"),
-    "scaled_besselk0": Primitive(_SPECIAL, 200, "k0e"),
-    "scaled_besselk1": Primitive(_SPECIAL, 200, "k1e"),
+    "erf": Primitive(_SPECIAL, 60, _rounded(mpmath.erf, -np.inf)),
+    "erfc": Primitive(_SPECIAL, 60, _rounded(mpmath.erfc, -np.inf)),
+    "scaled_besseli0": Primitive(_SPECIAL, 50, _besseli(0)),
+    "scaled_besseli1": Primitive(_SPECIAL, 50, _besseli(1)),
+    "scaled_besselk0": Primitive(_SPECIAL, 200, _besselk(0)),
+    "scaled_besselk1": Primitive(_SPECIAL, 200, _besselk(1)),
     # Not a function of one argument, but imported like one, and only where it is used.
     "crossing": Primitive("symgeo.numerics.crossing", 0, np.asarray),
 }
@@ -89,14 +105,8 @@ def primitive_name(expression: sp.Basic) -> str | None:
 
 def in_float64(expressions: list[sp.Expr], symbol: sp.Symbol) -> Callable[..., Any]:
     """What a kernel would compute, through NumPy."""
-    import scipy.special
-
-    twins = {
-        name: getattr(scipy.special, entry.twin) if isinstance(entry.twin, str) else entry.twin
-        for name, entry in PRIMITIVES.items()
-    }
-    lowered = [lower(expression) for expression in expressions]
-    return sp.lambdify(symbol, lowered, [twins, "numpy"], dummify=True, docstring_limit=0)  # type: ignore[no-any-return]
+    twins = {sp.Function(name, real=True): entry.twin for name, entry in PRIMITIVES.items()}
+    return vectorised_all(map(lower, expressions), [symbol], twins)
 
 
 def as_exponentials(expression: sp.Expr) -> sp.Expr:

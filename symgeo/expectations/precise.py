@@ -93,10 +93,13 @@ def vectorised(expression: sp.Expr, symbols: Sequence[sp.Symbol]) -> Callable[..
 
 
 def vectorised_all(
-    expressions: Iterable[sp.Expr], symbols: Sequence[sp.Symbol]
+    expressions: Iterable[sp.Expr], symbols: Sequence[sp.Symbol], more: Operations | None = None
 ) -> Callable[..., np.ndarray]:
-    """`vectorised` for expressions that share work. They lie along the result's first axis."""
-    program = _Program(expressions, symbols, _NUMPY)
+    """`vectorised` for expressions that share work. They lie along the result's first axis.
+
+    With `more`, which defines further functions, each formula is computed just as it is written.
+    """
+    program = _Program(expressions, symbols, _NUMPY if more is None else _NUMPY | more)
     constants = [np.float64(constant) for constant in program.constants(_DIGITS[0])]
 
     def evaluate(*arrays: Any) -> np.ndarray:
@@ -204,6 +207,10 @@ def _step(node: sp.Basic, operations: Operations) -> tuple[Callable[..., Any], S
             return _log_one_less, call.args
         if total is not node and constant == 1:
             return np.log1p, [rest]
+    if len(node.args) == 2 and (node.is_Add or node.is_Mul):
+        return operator.add if node.is_Add else operator.mul, node.args
+    if node.is_Pow and node.exp in _SHORT_POWERS:
+        return _SHORT_POWERS[node.exp], [node.base]
     return _operation(node, operations), node.args
 
 
@@ -318,6 +325,15 @@ def _select(*pieces: tuple[Any, Any]) -> Any:
     values, conditions = zip(*pieces)
     return np.select([np.asarray(holds, dtype=bool) for holds in conditions], values, np.nan)[()]
 
+
+#: A general power takes many times as long as these.
+_SHORT_POWERS: dict[int, Callable[[Any], Any]] = {
+    2: lambda z: z * z,
+    3: lambda z: z * z * z,
+    -1: lambda z: 1 / z,
+    -2: lambda z: 1 / (z * z),
+    -3: lambda z: 1 / (z * z * z),
+}
 
 _ARITHMETIC: Operations = {
     sp.Add: _fold(operator.add),

@@ -15,7 +15,7 @@ from symgeo.numerics.lookup import COEFFICIENTS
 
 Interval = tuple[float, float]
 
-_SAMPLES = 24  # of the function, in each interval
+_SAMPLES = 20  # of the function, in each interval
 _NODES, _FEW = chebyshev.chebpts1(_SAMPLES), chebyshev.chebpts1(COEFFICIENTS)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, _SAMPLES - 1))
 _TO_SHORT = np.linalg.inv(chebyshev.chebvander(_FEW, COEFFICIENTS - 1))
@@ -66,9 +66,10 @@ def tabulate(
         middle = (lower + upper) / 2
         # A quadrature is slowest where it fails, so the ends are tried first.
         nodes = middle + (upper - middle) * _NODES
-        if not np.isfinite(ends := function(nodes[[0, -1]])).all():
+        ends = list(takewhile(_is_finite, (function(nodes[[k]]) for k in (0, -1))))
+        if len(ends) < 2:
             return []
-        values = np.column_stack([ends[:, 0], function(nodes[1:-1]), ends[:, 1]])
+        values = np.hstack([ends[0], function(nodes[1:-1]), ends[1]])
         series = values @ _TO_SERIES.T
         for count in (1, 2, 4, 8) if is_accurate(series) else ():
             if is_accurate(short := series @ _cutting(count)):
@@ -85,6 +86,10 @@ def tabulate(
     if not pieces:
         return None
     return np.concatenate([[len(pieces), (len(pieces[0]) - 2) // COEFFICIENTS], *pieces])
+
+
+def _is_finite(values: Array) -> bool:
+    return bool(np.isfinite(values).all())
 
 
 @cache
