@@ -458,41 +458,39 @@ cdef simd quantile(Block given, Block out, void* context, int count) noexcept no
 cdef simd jet(Block given, Block out, void* context, int count) noexcept nogil:
     """A row's log likelihood, its gradient, and its Hessian by rows.
 
-    Operations: 43.
+    Operations: 40.
     """
     cdef double* scale = given[1]
     cdef double* shape = given[0]
     cdef double* x = given[2]
-    cdef Lanes log_scale, inverse_scale, inverse_shape, log_x, t_2, t_3, exp_0, log_shape
-    cdef Lanes log_1
+    cdef Lanes log_scale, inverse_shape, inverse_scale, log_x, t_1, t_2, t_3, exp_0, log_shape
     cdef double t_4, t_5, t_6, t_7, t_8
     cdef int i
     for i in range(padded(count)):
         log_scale[i] = log(scale[i])
-        inverse_scale[i] = inverse(scale[i])
         inverse_shape[i] = inverse(shape[i])
+        inverse_scale[i] = inverse(scale[i])
     for i in range(padded(count)):
         log_x[i] = log(x[i])
     for i in range(padded(count)):
-        t_2[i] = log_scale[i] - log_x[i]
-        t_3[i] = -t_2[i]
-        exp_0[i] = exp(shape[i] * t_3[i])
+        t_1[i] = log_scale[i] - log_x[i]
+        t_2[i] = -t_1[i]
+        t_3[i] = shape[i] * t_2[i]
+        exp_0[i] = exp(t_3[i])
     for i in range(padded(count)):
         log_shape[i] = log(shape[i])
     for i in range(padded(count)):
-        log_1[i] = log(inverse_scale[i] * x[i])
-    for i in range(padded(count)):
         t_4 = shape[i] - 1.0
-        t_5 = exp_0[i] * log_1[i]
-        t_6 = exp_0[i] * inverse_scale[i] + inverse_scale[i] * shape[i] * t_5 - inverse_scale[i]
+        t_5 = exp_0[i] * inverse_scale[i]
+        t_6 = t_3[i] * t_5 + t_5 - inverse_scale[i]
         t_7 = inverse_scale[i] * inverse_scale[i]
         t_8 = exp_0[i] * t_7
-        out[0][i] = log_shape[i] + t_3[i] * t_4 - exp_0[i] - log_scale[i]
-        out[1][i] = inverse_shape[i] - t_2[i] - t_5
+        out[0][i] = log_shape[i] + t_2[i] * t_4 - exp_0[i] - log_scale[i]
+        out[1][i] = inverse_shape[i] - exp_0[i] * t_2[i] - t_1[i]
         out[2][i] = (
             exp_0[i] * inverse_scale[i] * shape[i] - inverse_scale[i] - inverse_scale[i] * t_4
         )
-        out[3][i] = -exp_0[i] * log_1[i] * log_1[i] - inverse_shape[i] * inverse_shape[i]
+        out[3][i] = -exp_0[i] * t_2[i] * t_2[i] - inverse_shape[i] * inverse_shape[i]
         out[4][i] = t_6
         out[5][i] = t_6
         out[6][i] = t_4 * t_7 + t_7 - shape[i] * shape[i] * t_8 - shape[i] * t_8
@@ -501,13 +499,13 @@ cdef simd jet(Block given, Block out, void* context, int count) noexcept nogil:
 cdef simd tangent(Block given, Block out, void* context, int count) noexcept nogil:
     """The derivatives in the variable of the first two of those.
 
-    Operations: 20.
+    Operations: 18.
     """
     cdef double* scale = given[1]
     cdef double* x = given[2]
     cdef double* shape = given[0]
-    cdef Lanes log_scale, inverse_x, inverse_scale, log_x, exp_0
-    cdef double log_1, t_2, t_3
+    cdef Lanes log_scale, inverse_x, inverse_scale, log_x
+    cdef double t_1, exp_0, t_2
     cdef int i
     for i in range(padded(count)):
         log_scale[i] = log(scale[i])
@@ -516,13 +514,11 @@ cdef simd tangent(Block given, Block out, void* context, int count) noexcept nog
     for i in range(padded(count)):
         log_x[i] = log(x[i])
     for i in range(padded(count)):
-        exp_0[i] = exp((log_x[i] - log_scale[i]) * shape[i])
-    for i in range(padded(count)):
-        log_1 = log(inverse_scale[i] * x[i])
-        t_2 = exp_0[i] * inverse_x[i]
-        t_3 = shape[i] * t_2
-        out[0][i] = (shape[i] - 1.0) * inverse_x[i] - t_3
-        out[1][i] = inverse_x[i] - log_1 * t_3 - t_2
+        t_1 = (log_x[i] - log_scale[i]) * shape[i]
+        exp_0 = exp(t_1)
+        t_2 = exp_0 * inverse_x[i]
+        out[0][i] = (shape[i] - 1.0) * inverse_x[i] - shape[i] * t_2
+        out[1][i] = inverse_x[i] - t_1 * t_2 - t_2
         out[2][i] = inverse_scale[i] * shape[i] * shape[i] * t_2
 
 

@@ -12,7 +12,7 @@ from symgeo.codegen.likelihood_plan import add_likelihood, is_exponential
 from symgeo.codegen.natural import drift_and_sigma
 from symgeo.codegen.routines import Program
 from symgeo.codegen.statistics import Mean, Reduction, reduce_data
-from symgeo.codegen.tabulation import Table, with_tables
+from symgeo.codegen.tabulation import Table, with_partial_integrals, with_tables
 from symgeo.expectations.trials import feasible_point
 from symgeo.geometry.derivation import Derivation
 from symgeo.geometry.precontrast import build, levi_civita
@@ -44,6 +44,9 @@ def plan_model(derivation: Derivation) -> Plan:
     one_form = _one_form(derivation)
     tensors = (derivation.exponential, derivation.mixture, derivation.covariance)
     groups = [one_form if spec.by_rows else [], _flat(derivation.metric), _flat(*tensors)]
+    if spec.cells:
+        groups[1:], table = with_partial_integrals(groups[1:])
+        program.tables += [table] if table else []
     for t, (lower, upper) in zip(theta, ends):
         groups, table = with_tables(groups, t, lower, upper)
         program.tables += [table] if table else []

@@ -117,7 +117,9 @@ class _Writer:
         functions = table.functions[span]
         places = self.reserve(len(functions))
         source = "(<Observations*>context).table" if table.values is None else f"table_{number}"
-        pivot = self.places[table.pivot]
+        if (pivot := self.places.get(table.pivot)) is None:
+            (pivot,) = self.reserve(1)
+            self.compute([table.pivot], [pivot])
         query = f"look_up({source}, {used[0]}, {len(functions)}, {pivot}, &{places[0]}, count)"
         start, results = len(self.lines), dict(self.results)
         self.known = places[0]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import permutations
+
 import sympy as sp
 
 from symgeo.codegen.primitives import SHIFT, call, primitive_name
@@ -9,7 +11,7 @@ from symgeo.expectations.graph import subexpressions
 
 
 def shared(formulas: list[sp.Expr]) -> list[sp.Expr]:
-    return list(_merged_logarithms(_one_exponential(sp.Tuple(*formulas))))
+    return list(_merged_logarithms(_split_logarithms(_one_exponential(sp.Tuple(*formulas)))))
 
 
 def _arguments(formulas: sp.Basic, name: str) -> list[sp.Expr]:
@@ -34,6 +36,15 @@ def _one_exponential(formulas: sp.Tuple) -> sp.Tuple:
                 lambda node: call("inverse", node.base) ** -node.exp,
             )
     return formulas
+
+
+def _split_logarithms(formulas: sp.Tuple) -> sp.Tuple:
+    """The logarithm of a ratio is a difference, where both of its terms are needed anyway."""
+    logs, differences = _arguments(formulas, "log"), {}
+    for top, bottom in permutations(logs, 2):
+        if (ratio := top * call("inverse", bottom)) in logs:
+            differences[call("log", ratio)] = call("log", top) - call("log", bottom)
+    return formulas.xreplace(differences)
 
 
 def _merged_logarithms(formulas: sp.Tuple) -> sp.Tuple:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import sympy as sp
@@ -15,12 +16,14 @@ from symgeo.expectations.graph import is_nested, subexpressions
 from symgeo.expectations.precise import precise
 from symgeo.expectations.separation import separate
 from symgeo.numerics.arrays import Array
+from symgeo.numerics.lookup import COEFFICIENTS
 from symgeo.numerics.tables import Interval, partition, tabulate
 from symgeo.specification.moment import Moment, symbols_in
 
 ACCURACY = 1e-10
 DIGITS = 60
 NOISE = 1e-12
+_KEPT_DIGITS = 14  # of a series, after the first of its largest term
 #: Integrals are tabulated over so many doublings each way; and further, while that stays easy.
 OCTAVES, FURTHEST = 8, 13
 NEGLIGIBLE = 1e-30  # of a function's ordinary size
@@ -30,7 +33,8 @@ NEGLIGIBLE = 1e-30  # of a function's ordinary size
 class Table:
     """Functions of `pivot`, with a table for some of its range and their formulas for the rest."""
 
-    pivot: sp.Symbol
+    #: A parameter, or the limit of some integrals.
+    pivot: sp.Expr
     symbols: list[sp.Symbol]
     functions: list[sp.Expr]
     #: None for the sums over the data, which are tabulated for each run.
@@ -66,7 +70,7 @@ def with_tables(
     integrals = [f for f in candidates if f.has(Moment) and f.free_symbols and not is_nested(f)]
     suspects = [f for f in candidates if not f.has(Moment) and _may_cancel(f, t)]
     trouble = _scan(suspects, t, lower, upper) if suspects else {}
-    trouble |= {f: set(partition(lower, upper, OCTAVES)) for f in integrals}
+    trouble |= {f: set() for f in integrals}
 
     symbols: list[sp.Symbol] = []
     functions: list[sp.Expr] = []
@@ -83,28 +87,76 @@ def with_tables(
                 for entry in group
             ]
         )
-    if not functions:
-        return results, None
+    table = (
+        _table(functions, t, lower, upper, set().union(*trouble.values())) if functions else None
+    )
+    if table is None:
+        return [list(group) for group in groups], None
+    return results, Table(t, symbols, functions, table)
+
+
+def with_partial_integrals(
+    groups: Sequence[Sequence[sp.Expr]],
+) -> tuple[list[list[sp.Expr]], Table | None]:
+    """Replace the integrals in which only one limit varies, as those over a cell may."""
+    found = (
+        [node for node in subexpressions(group) if _varying_limit(node) is not None]
+        for group in groups
+    )
+    moments = list(dict.fromkeys(chain.from_iterable(found)))
+    if len({moment.measure for moment in moments}) == 1:
+        limit, t = _varying_limit(moments[0]), sp.Dummy(real=True)
+        assert limit is not None
+        ends = [float(value) for value, _ in limit.args if value.is_number]
+        functions = [moment.xreplace({limit: t}) for moment in moments]
+        if (table := _table(functions, t, min(ends), max(ends), set())) is not None:
+            names = {m: sp.Dummy(f"partial{k}", real=True) for k, m in enumerate(moments)}
+            results = [list(sp.Tuple(*group).xreplace(names)) for group in groups]
+            return results, Table(limit, list(names.values()), moments, table)
+    return [list(group) for group in groups], None
+
+
+def _varying_limit(node: sp.Basic) -> sp.Piecewise | None:
+    """The limit that holds all of an integral's symbols. Its cases include its range's ends."""
+    if type(node) is not Moment or node.discrete:
+        return None
+    fixed, limit = (node.lower, node.upper) if node.lower.is_number else (node.upper, node.lower)
+    inside = symbols_in(sp.Tuple(node.integrand, node.log_weight, fixed)) - {node.variable}
+    return limit if limit.is_Piecewise and not inside else None
+
+
+def _table(
+    functions: list[sp.Expr], t: sp.Symbol, lower: float, upper: float, trouble: set[Interval]
+) -> Array | None:
+    """Over the pieces in `trouble`, and far and wide if there are integrals."""
     exact = precise(functions, [t], DIGITS)  # too few would show as a series that does not converge
+    has_integrals = sp.Tuple(*functions).has(Moment)
 
     def values(points: Array) -> Array:
         return np.array([[_real(value) for value in exact([x])] for x in points.tolist()]).T
 
     size = _ordinary_size(values, lower, upper)
-    floor = size * (ACCURACY / 10 if integrals else NEGLIGIBLE)
-    if integrals:  # one that is really zero is all rounding noise
+    floor = size * (ACCURACY / 10 if has_integrals else NEGLIGIBLE)
+    if has_integrals:  # one that is really zero is all rounding noise
         floor[size < NOISE * size.max()] = np.inf
-    intervals = _disjoint(set().union(*trouble.values()))
     # A chain on its way to a limiting model goes far out, where a quadrature is slowest.
-    further = partition(lower, upper, FURTHEST) if integrals else []
-    outskirts = (
-        [piece for piece in reversed(further) if piece[1] <= intervals[0][0]],
-        [piece for piece in further if piece[0] >= intervals[-1][1]],
-    )
+    every = _disjoint(trouble.union(partition(lower, upper, FURTHEST) if has_integrals else ()))
+    usual = partition(lower, upper, OCTAVES) if has_integrals else every
+    first, last = usual[0][0], usual[-1][1]
+    intervals = [piece for piece in every if first <= piece[0] < last]
+    outskirts = [x for x in every[::-1] if x[0] < first], [x for x in every if x[0] >= last]
     table = tabulate(values, intervals, ACCURACY, 2, floor, outskirts)
-    if table is None:
-        return [list(group) for group in groups], None
-    return results, Table(t, symbols, functions, table)
+    return None if table is None else _shortened(table)
+
+
+def _shortened(table: Array) -> Array:
+    """Drop the digits that no sum would show, since Cython is slow to read a long table."""
+    series = table[2:].reshape(int(table[0]), -1)[:, 2:]
+    for piece in series:
+        for terms in piece.reshape(-1, COEFFICIENTS):
+            places = _KEPT_DIGITS - math.floor(math.log10(np.abs(terms).max() + 1e-300))
+            terms[:] = [round(term, places) for term in terms.tolist()]
+    return table
 
 
 def _functions_of(entry: sp.Expr, t: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
@@ -139,7 +191,7 @@ def _scan(
     exact = precise(functions, [t])
     truth = np.array([[_real(value) for value in exact([x])] for x in points.tolist()]).T
     with np.errstate(all="ignore"):
-        error = np.abs(np.broadcast_arrays(*in_float64(functions, t)(points)) - truth)
+        error = np.abs(in_float64(functions, t)(points) - truth)
     size = np.pad(np.abs(truth), [(0, 0), (1, 1)], "edge")
     # A zero crossing is measured against the smaller of its neighbours.
     size = np.maximum(size[:, 1:-1], np.minimum(size[:, :-2], size[:, 2:]))

@@ -21,7 +21,10 @@ _UNLIKELY = 1e-9  # a share of a row that is not worth a cell
 
 @dataclass(frozen=True)
 class Part:
-    """Cells for some of the observed rows. Each field is broadcast along `source`."""
+    """Cells for some of the observed rows. Each field is broadcast along `source`.
+
+    One that is not `lumped` must begin at minus infinity. Any other range is a difference of two.
+    """
 
     source: Array
     lower: Array | float
@@ -98,21 +101,31 @@ def scheme_of(problem: Problem) -> Scheme:
                 if bins
                 else "intervals estimated from the data, by inverse probability"
             )
-    first, kind = _distinct([*problem.rows, units.kinds])
-    seen = units.gathered(first, np.bincount(kind, units.weights))
+    seen = data
+    if problem.model.integrals[0]:
+        first, kind = _distinct([*problem.rows, units.kinds])
+        seen = units.gathered(first, np.bincount(kind, units.weights))
     return Scheme(_merged(units, parts), seen, descriptions.tolist())
 
 
 def _distinct(columns: list[Array]) -> tuple[Array, Array]:
     """The first row of each kind, in the order of the last column, and the kind of each row."""
-    order = np.lexsort(columns)
-    is_new = np.arange(len(order)) == 0
-    for column in columns:
-        ordered = column[order]
-        is_new[1:] |= ordered[1:] != ordered[:-1]
+    starts = _starts_a_run(columns)  # neighbours are often alike, and sorting is what costs
+    heads = np.flatnonzero(starts)
+    order = np.lexsort([column[heads] for column in columns])
+    ordered = heads[order]
+    is_new = _starts_a_run([column[ordered] for column in columns])
     kind = np.empty(len(order), int)
     kind[order] = np.cumsum(is_new) - 1
-    return order[is_new], kind
+    return ordered[is_new], kind[np.cumsum(starts) - 1]
+
+
+def _starts_a_run(columns: list[Array]) -> Array:
+    """Whether each row differs from the one before it."""
+    is_new = np.arange(len(columns[0])) == 0
+    for column in columns:
+        is_new[1:] |= column[1:] != column[:-1]
+    return is_new
 
 
 def _merged(units: _Units, parts: list[Part]) -> Observations:
@@ -221,7 +234,10 @@ def _bins(units: _Units, cells: Cells, rows: Array) -> list[Part]:
     share = np.bincount(kind, units.weights[rows]) / units.weights[source]
     gaps = zip([-np.inf, *upper], [*lower, np.inf])
     bins = [Part(source, *ends, True, share) for ends in zip(lower, upper)]
-    return bins + [Part(source, *ends, not len(exact), share) for ends in gaps]
+    if not len(exact):
+        return bins + [Part(source, *ends, True, share) for ends in gaps]
+    ends = ((end, sign) for gap in gaps for end, sign in zip(gap, (-1, 1)))
+    return bins + [Part(source, -np.inf, end, False, sign * share) for end, sign in ends]
 
 
 def _inverse_probability(problem: Problem, rows: Array) -> Part:

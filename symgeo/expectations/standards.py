@@ -27,6 +27,17 @@ class Standard:
     #: Each has what a variable, and the formulas around it, equal in the next variable.
     steps: tuple[dict[sp.Expr, sp.Expr], ...] = ()
     weight: sp.Expr = sp.S.One
+    #: Each step's new variable, as a formula in the one before, and whether the last rises with x.
+    formulas: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
+    rises: bool = True
+
+    @property
+    def value(self) -> sp.Expr:
+        """The variable of `law`, as a formula in the original one."""
+        value = self.law.variables[0]
+        for variable, formula in reversed(self.formulas):
+            value = value.xreplace({variable: formula})
+        return value
 
     @functools.cached_property
     def shapes(self) -> frozenset[sp.Symbol]:
@@ -148,7 +159,9 @@ def _changed(start: Standard, formula: sp.Expr) -> Standard | None:
         supports=(values,),
         constraints=tuple(c for c in family.constraints if not c.has(x)),
     )
-    return _without_weight(Standard(law, (*start.steps, layers), start.weight))
+    steps, formulas = (*start.steps, layers), (*start.formulas, (u, flip * formula))
+    rises = start.rises == (flip * direction > 0)
+    return _without_weight(Standard(law, steps, start.weight, formulas, rises))
 
 
 def _without_weight(standard: Standard) -> Standard:
@@ -160,7 +173,7 @@ def _without_weight(standard: Standard) -> Standard:
     if apart == 0 or apart.has(Moment) or not shapes.isdisjoint(apart.free_symbols):
         return standard
     law = replace(law, log_density=law.log_density - apart)
-    return Standard(law, standard.steps, standard.weight * exponentiated(apart))
+    return replace(standard, law=law, weight=standard.weight * exponentiated(apart))
 
 
 def _substituted(formula: sp.Expr, layers: dict[sp.Expr, sp.Expr]) -> sp.Expr:

@@ -25,8 +25,8 @@ def log_probability(family: Family, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
         return _with_atom(family, lower, upper)
     tails, (x,), (support,) = closed_tails(family), family.variables, family.supports
     ends = [
-        (lower, _inside(lower, support.lower, sp.Ge if support.discrete else sp.Gt)),
-        (upper, _inside(upper, support.upper, sp.Lt)),
+        (lower, is_inside(lower, support.lower, sp.Ge if support.discrete else sp.Gt)),
+        (upper, is_inside(upper, support.upper, sp.Lt)),
     ]
 
     def by_tail(side: int) -> tuple[sp.Expr, sp.Expr]:
@@ -55,8 +55,8 @@ def smooth_log_probability(family: Family, lower: sp.Expr, upper: sp.Expr) -> sp
     if not moves or support.discrete or family.atom or closed_tails(family):
         return log_probability(family, lower, upper)
     low, high = (
-        ~_inside(own, end, relation)
-        & ~_inside(sp.Float(far), end, relation)
+        ~is_inside(own, end, relation)
+        & ~is_inside(sp.Float(far), end, relation)
         & end.has(*family.parameters)
         for own, end, relation, far in (
             (lower, support.lower, sp.Gt, -1e300),
@@ -72,22 +72,22 @@ def smooth_log_probability(family: Family, lower: sp.Expr, upper: sp.Expr) -> sp
 def _with_atom(family: Family, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
     assert family.atom
     (support,), atom = family.supports, family.atom.within(lower, upper)
-    overlaps = _inside(upper, support.lower, sp.Gt) & _inside(lower, support.upper, sp.Lt)
+    overlaps = is_inside(upper, support.lower, sp.Gt) & is_inside(lower, support.upper, sp.Lt)
     rest = atom.log_rest + log_probability(family.without_atom(), lower, upper)
     own = sp.log(family.at_atom(sp.S.One))
     cases = (LogSum(own, rest), atom.counts & overlaps), (own, atom.counts), (rest, overlaps)
     return sp.Piecewise(*cases, (-sp.oo, True), evaluate=False)
 
 
-def _inside(value: sp.Expr, end: sp.Expr, relation: type[sp.Rel]) -> sp.Basic:
+def is_inside(value: sp.Expr, end: sp.Expr, relation: type[sp.Rel]) -> sp.Basic:
     """Whether a value is on the inner side of an end, as a condition with no choice within it."""
     if isinstance(end, sp.Min | sp.Max):
-        return sp.And(*(_inside(value, part, relation) for part in end.args))
+        return sp.And(*(is_inside(value, part, relation) for part in end.args))
     if not isinstance(end, sp.Piecewise):
         return relation(value, end)
     cases, others = [], sp.true
     for part, condition in end.args:
-        cases.append(others & condition & _inside(value, part, relation))
+        cases.append(others & condition & is_inside(value, part, relation))
         others &= ~condition
     return sp.Or(*cases)
 

@@ -3,46 +3,67 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import sympy as sp
 
+from symgeo.expectations.cumulative import Cumulative
 from symgeo.expectations.integrals import Quadrature
 from symgeo.expectations.scores import derivatives
 from symgeo.geometry.likelihood import product_tensors
 from symgeo.geometry.precontrast import Tensors, build
 from symgeo.specification.family import TINY, Family
 
+#: Added to a cell's probability where that divides. An impossible cell then gets 0, and not 0/0.
+#: A quadrature is accurate however small it is, and a difference of tails only to rounding error.
+_LEAST_INTEGRAL, _LEAST_DIFFERENCE = TINY**0.5, sp.Float(1e-15)
 
-def cell_tensors(family: Family, lower: sp.Expr, upper: sp.Expr, lumped: sp.Expr) -> Tensors:
+
+def planned_tensors(
+    family: Family, lower: sp.Expr, upper: sp.Expr, lumped: sp.Expr, is_whole: bool
+) -> Tensors:
+    """The share of one cell of a scheme. Unless it is `lumped`, it has all values up to `upper`.
+
+    A family that `is_whole` is not truncated, so its tails are its own.
+    """
+    if is_whole and (law := Cumulative.of(family)):
+        one = _lumped(partial(law.mass, lower, upper), family.parameters, _LEAST_DIFFERENCE)
+        each = product_tensors(family, law.below(upper, lumped > 0))
+    else:
+        one, each = (cell_tensors(family, lower, upper, flag) for flag in (True, False))
+    return _combine(
+        lambda a, b: sp.Piecewise((a, lumped > 0), (b, True), evaluate=False), [one, each]
+    )
+
+
+def cell_tensors(family: Family, lower: sp.Expr, upper: sp.Expr, is_lumped: bool) -> Tensors:
     """The share of the cell (lower, upper] in each expectation. Shares add up over cells."""
     cell = Quadrature.of_cell(family, lower, upper)
-    if not lumped.is_number:
-        return _combine(
-            lambda one, each: sp.Piecewise((one, lumped > 0), (each, True), evaluate=False),
-            [cell_tensors(family, lower, upper, flag) for flag in (sp.S.One, sp.S.Zero)],
-        )
-    if not lumped:
+    if not is_lumped:
         return product_tensors(family, cell.expect)
-    # The lumped outcome has the log likelihood log P, whose derivatives are means over the cell.
     s, hessian = derivatives(family)
-    # An impossible cell gets the share 0 and not 0/0. The divisor is squared below.
-    mean = [cell.expect(score) / (cell.expect() + TINY**0.5) for score in s]
-    cube = (len(s),) * 3
 
-    def bend(i: int, j: int) -> sp.Expr:
-        """d_i d_j P"""
-        return cell.expect(hessian[i, j]) + cell.expect(s[i], s[j])
+    def mass(*symbols: sp.Symbol) -> sp.Expr:
+        at = tuple(map(family.parameters.index, symbols))
+        product = cell.expect(*(s[k] for k in at))
+        return product + cell.expect(hessian[at]) if len(at) == 2 else product
 
-    metric = build(cube[:2], lambda i, j: cell.expect(s[i]) * mean[j], symmetric=2)
-    mixture = build(cube, lambda i, j, k: bend(i, j) * mean[k], symmetric=2)
-    exponential = mixture - np.multiply.outer(metric, mean)
+    return _lumped(mass, family.parameters, _LEAST_INTEGRAL)
+
+
+def _lumped(mass: Callable[..., sp.Expr], theta: tuple[sp.Symbol, ...], least: sp.Expr) -> Tensors:
+    """The share of one outcome, whose probability and its derivatives are given by `mass`."""
+    cube, score = (len(theta),) * 3, [mass(t) / (mass() + least) for t in theta]
+    metric = build(cube[:2], lambda i, j: mass(theta[i]) * score[j], symmetric=2)
+    mixture = build(cube, lambda i, j, k: mass(theta[i], theta[j]) * score[k], symmetric=2)
+    exponential = mixture - np.multiply.outer(metric, score)
     return Tensors(metric, exponential, mixture, exponential)
 
 
 def censored_tensors(family: Family, left: sp.Expr, right: sp.Expr) -> Tensors:
     """Values are exact in (left, right]; outside it only the side is known."""
-    cells = [(left, right, sp.S.Zero), *((*tail, sp.S.One) for tail in _tails(left, right))]
+    cells = [(left, right, False), *((*tail, True) for tail in _tails(left, right))]
     return _combine(sp.Add, [cell_tensors(family, *cell) for cell in cells])
 
 

@@ -12,7 +12,7 @@ import sympy as sp
 from symgeo.errors import ModelError
 from symgeo.expectations.algebra import gradient
 from symgeo.expectations.tails import smooth_log_probability
-from symgeo.geometry.censored import cell_tensors, censored_outcomes, censored_tensors
+from symgeo.geometry.censored import censored_outcomes, censored_tensors, planned_tensors
 from symgeo.geometry.checks import check_density, check_identified
 from symgeo.geometry.equations import gibbs_tensors, godambe, read
 from symgeo.geometry.likelihood import likelihood_tensors, markov_tensors
@@ -103,7 +103,7 @@ def _partly_observed(spec: Spec, family: Family) -> Derivation:
     if cell:
         ends = (sp.Max(cell[0], window[0]), sp.Min(cell[1], window[1])) if window else cell[:2]
         outcomes = [(smooth_log_probability(family, *ends) - (seen if window else 0), cell[2] > 0)]
-        tensors = cell_tensors(observed, *cell)
+        tensors = planned_tensors(observed, cell[0], cell[1], cell[2], is_whole=not window)
     else:
         left, right = _censoring_limits(spec, family)
         outcomes = censored_outcomes(observed, left, right)

@@ -33,7 +33,7 @@ class Scheme:
     """What might have been seen. The geometry is summed over it, and not over the data."""
 
     planned: Observations
-    #: The observed rows without repeats, since each may cost a quadrature.
+    #: The observed rows. If each may cost a quadrature, they are without repeats.
     seen: Observations
     #: For each data set, how its scheme was chosen, in words.
     descriptions: list[str]
@@ -187,7 +187,11 @@ class Problem:
         def design(data: Observations) -> Design:
             offsets, columns = self._design_columns(data)
             weights = np.ones(1) if data.weights is None else data.weights
-            head = [weights, *offsets, *(self.rows if self.scheme is None else data.stacked())]
+            head = [
+                weights,
+                *offsets,
+                *(self.rows if data is self.observations else data.stacked()),
+            ]
             centres = np.zeros(len(columns)) if self.centres is None else self.centres
             return Design(data.bounds, head + columns, [0.0] * len(head) + centres.tolist())
 

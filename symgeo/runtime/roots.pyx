@@ -41,15 +41,15 @@ cdef class Search:
     cdef int p
     cdef Lanes* memory
     cdef Lanes* origin  # the start
-    cdef Lanes* first_se
+    cdef Lanes* first_variance
     cdef Lanes* y  # the best point so far
     cdef Lanes* trial
     cdef Lanes* stretch
     cdef Lanes* direction
     cdef Lanes* force  # g V
     cdef double[LANES] length, slope, pull, potential  # not Lanes: a Python object is not aligned
-    cdef double[:, ::1] inverse
-    cdef double[::1] step, column
+    cdef double[:, ::1] inverse  # the covariance in the chart, given the steps that are imposed
+    cdef double[::1] step, column, shrink
     cdef double[:, ::1] theta
     cdef double[:, :, ::1] covariance
     cdef double[::1] height
@@ -61,10 +61,11 @@ cdef class Search:
         cdef int p = form.dimension
         self.form, self.chart, self.p = form, chart, p
         self.origin = self.memory = allocate(8 * p)
-        self.first_se, self.y = self.origin + p, self.origin + 2 * p
+        self.first_variance, self.y = self.origin + p, self.origin + 2 * p
         self.direction, self.force = self.origin + 4 * p, self.origin + 5 * p
         self.trial, self.stretch = self.origin + 3 * p, self.origin + 6 * p
-        self.inverse, self.step, self.column = np.empty((p, p)), np.empty(p), np.empty(p)
+        self.inverse = np.empty((p, p))
+        self.step, self.column, self.shrink = np.empty((3, p))
 
     def __dealloc__(self):
         release(self.memory)
@@ -131,7 +132,7 @@ cdef class Search:
     cdef bint has_collapsed(self, int lane, Py_ssize_t problem) noexcept nogil:
         cdef int k
         for k in range(self.p if self.outcome[problem] == SEARCHING else 0):
-            if self.se(k, lane, problem) < COLLAPSED * self.first_se[k][lane]:
+            if self.se(k, lane, problem) < COLLAPSED * sqrt(self.first_variance[k][lane]):
                 return True
         return False
 
@@ -161,20 +162,24 @@ cdef class Search:
     ) noexcept nogil:
         cdef int p = self.p, j, k
         cdef double n = self.form.size[0][lane], slope = 0.0, pull = 0.0, move, longest = 0.0
+        cdef double share = 1.0 / n, variance
+        cdef bint is_free = True
         self.potential[lane] = self.height[problem] = self.form.value[0][lane]
         for j in range(p):
             self.y[j][lane], self.theta[j, problem] = self.trial[j][lane], self.form.theta[j][lane]
-            move = self.form.field[j][lane] / n
+            move = self.form.field[j][lane] * share
             for k in range(p):
                 move += self.form.inverse[j * p + k][lane] * self.form.value[1 + k][lane]
-                self.covariance[j, k, problem] = self.form.inverse[j * p + k][lane] / n
-                self.inverse[j, k] = self.covariance[j, k, problem] / (
-                    self.stretch[2 * j][lane] * self.stretch[2 * k][lane]
-                )
-            self.step[j] = move / self.stretch[2 * j][lane]
+                self.covariance[j, k, problem] = self.form.inverse[j * p + k][lane] * share
+            self.shrink[j] = 1.0 / self.stretch[2 * j][lane]
+            self.step[j] = move * self.shrink[j]
+            variance = self.covariance[j, j, problem] * self.shrink[j] * self.shrink[j]
             if starting:
-                self.first_se[j][lane] = sqrt(self.inverse[j, j])
-        self.restrain(lane, problem)
+                self.first_variance[j][lane] = variance
+            self.edge[j, problem] = self.end_of(j, lane, variance)
+            is_free &= not (self.edge[j, problem] or self.held[j] or fabs(self.step[j]) > LONGEST)
+        if not is_free:
+            self.restrain(problem)
         for k in range(p):
             self.direction[k][lane] = self.step[k]
             move = self.step[k] * self.stretch[2 * k][lane]
@@ -183,30 +188,33 @@ cdef class Search:
             if self.is_bounded(k):
                 longest = max(longest, fabs(self.step[k]))
         self.slope[lane], self.pull[lane] = slope, pull
-        self.length[lane] = min(length, LONGEST / longest)
+        self.length[lane] = LONGEST / longest if length * longest > LONGEST else length
         return SEARCHING if slope > SETTLED * SETTLED else self.finished(problem)
 
     cdef inline bint is_bounded(self, int k) noexcept nogil:
         return self.chart.low[k] > -INFINITY or self.chart.high[k] < INFINITY
 
-    cdef void restrain(self, int lane, Py_ssize_t problem) noexcept nogil:
+    cdef inline int end_of(self, int k, int lane, double variance) noexcept nogil:
+        """The end of its range that a coordinate has run to: -1, 0 or 1."""
+        cdef double first = self.first_variance[k][lane], step = self.step[k]
+        cdef double travelled = self.y[k][lane] - self.origin[k][lane]
+        cdef bint is_lost
+        if self.is_bounded(k):
+            is_lost = variance > max(LOST * LOST, first) and step * travelled > 0.0
+        else:
+            is_lost = variance > LOST * LOST * first and step * step < 1e-4 * variance
+        return (1 if travelled > 0.0 else -1) if is_lost and not self.held[k] else 0
+
+    cdef void restrain(self, Py_ssize_t problem) noexcept nogil:
         """Hold coordinates that are at an end, and cut the longest step that is too long.
 
         The other coordinates then take the step that is best given those.
         """
-        cdef int k, worst = -1
-        cdef double se, travelled
-        cdef bint lost
+        cdef int j, k, worst = -1
+        for j in range(self.p):
+            for k in range(self.p):
+                self.inverse[j, k] = self.covariance[j, k, problem] * self.shrink[j] * self.shrink[k]
         for k in range(self.p):
-            se, travelled = sqrt(self.inverse[k, k]), self.y[k][lane] - self.origin[k][lane]
-            if self.is_bounded(k):
-                lost = se > max(LOST, self.first_se[k][lane]) and self.step[k] * travelled > 0.0
-            else:
-                lost = se > LOST * self.first_se[k][lane] and fabs(self.step[k]) < 1e-2 * se
-            self.edge[k, problem] = (1 if travelled > 0.0 else -1) if lost else 0
-        for k in range(self.p):
-            if self.held[k]:
-                self.edge[k, problem] = 0
             if self.edge[k, problem] or self.held[k]:
                 self.impose(k, 0.0)
         for k in range(self.p):

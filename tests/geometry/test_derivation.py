@@ -250,12 +250,7 @@ def test_the_shares_of_cells_add_up_to_the_censored_geometry():
     cells = geometry(SPECS["weibull"], cells=True)
     shares = [
         cells.at([2, 1], lower=lower, upper=upper, lumped=lumped)
-        for lower, upper, lumped in [
-            (-np.inf, 0.4, 0),
-            (0.4, 0.9, 0),
-            (0.9, np.inf, 1),
-            (-2, -1, 1),
-        ]
+        for lower, upper, lumped in [(-np.inf, 0.9, 0), (0.9, np.inf, 1), (-2, -1, 1)]
     ]
     whole = geometry(SPECS["weibull"], censored_at=("-oo", "0.9")).at([2, 1])
     for alpha in (1, -1):

@@ -32,6 +32,24 @@ def test_known_times_give_the_censored_information_and_drift():
     assert "estimated from the data" in estimated.summary()
 
 
+@pytest.mark.parametrize("name", ["frechet", "lognormal", "gumbel", "log_logistic", "lomax"])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_tables_of_partial_integrals_match_a_quadrature_of_the_censored_law(name, side):
+    x, family = np.random.default_rng(3).lognormal(0, 0.9, 80), getattr(models, name)
+    limit = 0.5 if side == "left" else 4.0
+    lower, upper = (
+        (np.where(x > limit, x, -np.inf), np.maximum(x, limit))
+        if side == "left"
+        else (np.minimum(x, limit), np.where(x < limit, x, np.inf))
+    )
+    family = family.fix(shape=4) if name == "lomax" else family
+    mle, corrected = (family.fit(lower, m, upper=upper) for m in ("mle", "cox_snell"))
+    geometry = family.censored(**{side: limit}).geometry.at(mle.params)
+    assert mle.covariance == pytest.approx(geometry.inverse_metric / 80, rel=1e-6)
+    shift = values(corrected.params) - values(mle.params)
+    assert shift == pytest.approx(geometry.firth_drift / 80, rel=1e-5)
+
+
 def test_every_kind_of_censoring_has_its_likelihood():
     exact, left, right = X[:20], np.ceil(X[20:30]), X[30:40] / 2
     cells = np.column_stack([X[40:] * 0.8, X[40:] + 1])
