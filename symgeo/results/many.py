@@ -118,9 +118,7 @@ def fit_many(
     targets = [Expression(name, name) for name in names] + [
         x for x in targets_of(estimate) if x.label not in names
     ]
-    step = 1 + count // 2 ** math.ceil(
-        math.log2(1 + count // _TOGETHER)
-    )  # so that threads end together
+    step = 1 + count // 2 ** int(math.log2(1 + count // _TOGETHER))  # so that threads end together
     if request.row(default_method(model, request)).tau:
         step = _ALONE
     if at is not None and model.formulas:  # a formula's transforms are fitted to each data set

@@ -4,6 +4,7 @@ Fisher scoring in a chart, with the Barzilai-Borwein step length. A coordinate t
 end of its range is held there while the others settle.
 """
 
+cimport cython
 from libc.math cimport INFINITY, fabs, isfinite
 
 from symgeo.numerics.block cimport LANES, Lanes, allocate, load, release
@@ -35,6 +36,7 @@ cdef double FAR = 12.0, VAGUE = 1.0  # a log or logit so far out, with such an e
 cdef double LOST = 1e4  # growth of a standard error that means the root is at an end
 
 
+@cython.final
 cdef class Search:
     cdef OneForm form
     cdef Chart chart
@@ -162,28 +164,32 @@ cdef class Search:
     ) noexcept nogil:
         cdef int p = self.p, j, k
         cdef double n = self.form.size[0][lane], slope = 0.0, pull = 0.0, move, longest = 0.0
-        cdef double share = 1.0 / n, variance
+        cdef double share = 1.0 / n, variance, shrink
+        cdef Lanes* inverse = self.form.inverse
+        cdef Lanes* score = self.form.value + 1
+        cdef double* covariance = &self.covariance[0, 0, problem]
+        cdef Py_ssize_t stride = self.covariance.shape[2]
         cdef bint is_free = True
         self.potential[lane] = self.height[problem] = self.form.value[0][lane]
         for j in range(p):
             self.y[j][lane], self.theta[j, problem] = self.trial[j][lane], self.form.theta[j][lane]
             move = self.form.field[j][lane] * share
             for k in range(p):
-                move += self.form.inverse[j * p + k][lane] * self.form.value[1 + k][lane]
-                self.covariance[j, k, problem] = self.form.inverse[j * p + k][lane] * share
-            self.shrink[j] = 1.0 / self.stretch[2 * j][lane]
-            self.step[j] = move * self.shrink[j]
-            variance = self.covariance[j, j, problem] * self.shrink[j] * self.shrink[j]
+                move += inverse[j * p + k][lane] * score[k][lane]
+                covariance[(j * p + k) * stride] = inverse[j * p + k][lane] * share
+            self.shrink[j] = shrink = 1.0 / self.stretch[2 * j][lane]
+            self.step[j] = move = move * shrink
+            variance = inverse[j * p + j][lane] * share * shrink * shrink
             if starting:
                 self.first_variance[j][lane] = variance
-            self.edge[j, problem] = self.end_of(j, lane, variance)
-            is_free &= not (self.edge[j, problem] or self.held[j] or fabs(self.step[j]) > LONGEST)
+            self.edge[j, problem] = k = self.end_of(j, lane, variance)
+            is_free &= not (k or self.held[j] or fabs(move) > LONGEST)
         if not is_free:
             self.restrain(problem)
         for k in range(p):
             self.direction[k][lane] = self.step[k]
             move = self.step[k] * self.stretch[2 * k][lane]
-            slope += move * (n * self.form.value[1 + k][lane] + self.force[k][lane])
+            slope += move * (n * score[k][lane] + self.force[k][lane])
             pull += move * self.force[k][lane]
             if self.is_bounded(k):
                 longest = max(longest, fabs(self.step[k]))
@@ -199,8 +205,10 @@ cdef class Search:
         cdef double first = self.first_variance[k][lane], step = self.step[k]
         cdef double travelled = self.y[k][lane] - self.origin[k][lane]
         cdef bint is_lost
+        if variance <= first:
+            return 0
         if self.is_bounded(k):
-            is_lost = variance > max(LOST * LOST, first) and step * travelled > 0.0
+            is_lost = variance > LOST * LOST and step * travelled > 0.0
         else:
             is_lost = variance > LOST * LOST * first and step * step < 1e-4 * variance
         return (1 if travelled > 0.0 else -1) if is_lost and not self.held[k] else 0
@@ -213,7 +221,8 @@ cdef class Search:
         cdef int j, k, worst = -1
         for j in range(self.p):
             for k in range(self.p):
-                self.inverse[j, k] = self.covariance[j, k, problem] * self.shrink[j] * self.shrink[k]
+                self.inverse[j, k] = self.covariance[j, k, problem] * self.shrink[j]
+                self.inverse[j, k] *= self.shrink[k]
         for k in range(self.p):
             if self.edge[k, problem] or self.held[k]:
                 self.impose(k, 0.0)
