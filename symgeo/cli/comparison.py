@@ -12,7 +12,7 @@ from symgeo.data.dataset import Dataset
 from symgeo.errors import ArgumentError, FitError, SymgeoError, SymgeoWarning
 from symgeo.estimators.request import Request
 from symgeo.model import Model
-from symgeo.results.coefficients import Entry, entry_of, parameter_entries
+from symgeo.results.coefficients import Entry, entry_of, table_of
 from symgeo.results.fit import Fit
 from symgeo.runtime.methods import METHODS, method_named
 
@@ -42,6 +42,8 @@ class Answer:
     estimates: dict[str, Entry]
     warnings: list[str]
     has_intervals: bool
+    #: Of each coefficient's being zero, in a regression that has intervals.
+    p_values: dict[str, float]
 
 
 @dataclass
@@ -134,7 +136,7 @@ def _requests(request: Request, methods: list[str]) -> list[Request]:
 def _answer(fit: Fit, questions: Questions) -> Answer:
     estimates, troubles = {}, []
     with warnings.catch_warnings(record=True, action="always", category=SymgeoWarning) as caught:
-        params = parameter_entries(fit, questions.level, questions.side)
+        params, effects = table_of(fit, questions.level, questions.side)
         for target in questions.targets:
             try:
                 estimate = fit.estimate(target, questions.at)
@@ -142,4 +144,6 @@ def _answer(fit: Fit, questions: Questions) -> Answer:
             except FitError as error:
                 troubles.append(f"No value for {target}. {error}")
     heard = [*fit.diagnostics["warnings"], *(str(each.message) for each in caught), *troubles]
-    return Answer(fit, params, estimates, list(dict.fromkeys(heard)), questions.level is not None)
+    p_values = {name: effect.p_value for name, effect in effects.items()}
+    has_intervals = questions.level is not None
+    return Answer(fit, params, estimates, list(dict.fromkeys(heard)), has_intervals, p_values)

@@ -28,6 +28,9 @@ def show_text(comparison: SideBySide, questions: Questions, source: str, notes: 
             for answer in comparison.answers.values()
         ]
         rows += zip([name, "  se", *_interval_labels(questions)], *columns)
+        tests = [answer.p_values.get(name) for answer in comparison.answers.values()]
+        if kind == "params" and any(p is not None for p in tests):
+            rows.append(("  p-value", *("" if p is None else f"{p:.3g}" for p in tests)))
     show_table(["", *(name + "*" * (name == comparison.auto) for name in labels)], rows)
     show()
     if comparison.auto in labels:
@@ -106,6 +109,7 @@ def _record(answer: Answer) -> dict[str, Any]:
         "se": fit.se,
         "mc_error": fit.mc_error,
         **({"intervals": intervals} if has_intervals else {}),
+        **({"p_values": answer.p_values} if answer.p_values else {}),
         "estimates": estimates,
         "diagnostics": fit.diagnostics | {"warnings": answer.warnings},
     }

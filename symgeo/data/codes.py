@@ -10,6 +10,7 @@ import numpy as np
 from symgeo.data import entries
 from symgeo.errors import ArgumentError
 from symgeo.numerics.arrays import Array
+from symgeo.numerics.extremes import extremes
 from symgeo.runtime import intake
 
 
@@ -58,7 +59,7 @@ def refuse_likely_codes(
 
     `bounds` part several data sets. `is_end` says that the values are ends of intervals.
     """
-    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+    low, high = extremes(values)
     is_finite = math.isfinite(low) and math.isfinite(high)
     if is_finite and bounds is None and _LIKELY.isdisjoint((low, high)):
         return
@@ -66,11 +67,11 @@ def refuse_likely_codes(
         return
     finite = values if is_finite else np.where(np.isinf(values), np.nan, values)
     starts = [0] if bounds is None else bounds[:-1][np.diff(bounds) > 0]
-    extremes = np.array([end.reduceat(finite, starts) for end in (np.fmin, np.fmax)])
-    is_suspect = _SORTED.take(np.searchsorted(_SORTED, extremes), mode="clip") == extremes
+    ends = np.array([end.reduceat(finite, starts) for end in (np.fmin, np.fmax)])
+    is_suspect = _SORTED.take(np.searchsorted(_SORTED, ends), mode="clip") == ends
     for k in np.flatnonzero(is_suspect.any(axis=0)).tolist():
         own = values[starts[k] : starts[k + 1] if k + 1 < len(starts) else None]
-        _refuse_far(own, set(extremes[is_suspect[:, k], k].tolist()), label, is_end)
+        _refuse_far(own, set(ends[is_suspect[:, k], k].tolist()), label, is_end)
 
 
 def _refuse_far(values: Array, suspects: set[float], label: str, is_end: bool) -> None:

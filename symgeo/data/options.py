@@ -26,6 +26,7 @@ from symgeo.data.gathering import (
 from symgeo.data.ledger import Ledger, rows_in_words
 from symgeo.errors import ArgumentError
 from symgeo.numerics.arrays import Array
+from symgeo.numerics.extremes import extremes
 from symgeo.runtime import intake
 from symgeo.specification.definition import Definition
 from symgeo.specification.spec import Spec
@@ -92,7 +93,7 @@ def _plain_copy(definition: Definition, dataset: Dataset) -> Dataset | None:
         copies[name] = values = given.astype(float)
         if values.ndim != _NUMERIC.get(name) or len(values) != len(copies["data"]):
             return None
-        if given.dtype.kind == "f" and not np.isfinite(values).all():
+        if given.dtype.kind == "f" and not all(map(math.isfinite, extremes(values))):
             return None
     return Dataset(**copies)
 

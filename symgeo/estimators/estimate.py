@@ -144,5 +144,6 @@ def _first_with_a_root(setting: Setting, sets: Array) -> Outcomes:
                 refusals.append(outcome.member)
             else:
                 yield outcome
-        if not len(sets := np.flatnonzero(np.isin(setting.members, refusals))):
+        if not refusals:
             return
+        sets = np.flatnonzero(np.isin(setting.members, refusals))

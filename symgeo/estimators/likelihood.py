@@ -118,7 +118,7 @@ def _is_sparse(setting: Setting) -> Array:
     data = setting.problem.observations
     if data.cells is None:
         return np.zeros(data.count, bool)
-    return data.bounded_units() < len(setting.problem.names)
+    return data.bounded_units < len(setting.problem.names)
 
 
 def _irregular(setting: Setting, margins: Array, is_sparse: bool) -> str:

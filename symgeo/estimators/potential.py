@@ -6,7 +6,7 @@ that leaves over is a circulation.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -79,8 +79,12 @@ class Potential:
         )
         axes = np.moveaxis(se[:, :, None] * turns * np.sqrt(np.abs(variances))[:, None], 0, 2)
         axes /= self.chart.points(self.centre)[1][:, None]
-        circulation = self.circulation(self.centre[:, None] + axes[:, :4], axes[:, -4:])
-        return np.abs(circulation).max(axis=(0, 1)) < _CLOSED
+        points, is_closed = self.centre[:, None] + axes[:, :4], np.zeros(len(se), bool)
+        for potential in (replace(self, ray_nodes=3), self):  # a crude rule can only add to it
+            if not is_closed.all():
+                circulation = potential.circulation(points, axes[:, -4:])
+                is_closed |= np.abs(circulation).max(axis=(0, 1)) < _CLOSED
+        return is_closed
 
 
 @cache

@@ -15,6 +15,7 @@ from symgeo.numerics.chart import Chart
 from symgeo.runtime.problem import Problem
 from symgeo.runtime.roots import Outcome
 from symgeo.runtime.search import Roots
+from symgeo.runtime.stencil import axes_of
 
 #: A coefficient whose variance is so much larger than it would be alone may be collinear.
 _INFLATED = 1e10
@@ -32,10 +33,11 @@ def with_enough_data(setting: Setting) -> Generator[Refusal, None, Array]:
     if size > 1 and not model.by_rows:
         is_few |= _is_constant(problem)
     if size > 1 and data.cells is not None:
-        is_one_sided = data.bounded_units() == 0
-    for k in np.flatnonzero(is_few | is_one_sided).tolist():
+        is_one_sided = data.bounded_units == 0
+    is_bad = is_few | is_one_sided
+    for k in is_bad.nonzero()[0].tolist():
         yield Refusal(setting.members[k], _too_few(problem.alone(k), is_one_sided[k]))
-    return np.flatnonzero(~(is_few | is_one_sided))
+    return (~is_bad).nonzero()[0]
 
 
 def _is_constant(problem: Problem) -> Array:
@@ -48,7 +50,7 @@ def _is_constant(problem: Problem) -> Array:
     # Most data sets show at once that they vary.
     first, last = (rows.take(end, 1, mode="clip") for end in (bounds[:-1], bounds[1:] - 1))
     is_constant = (first == last).all(axis=0)
-    for k in np.flatnonzero(is_constant).tolist():
+    for k in is_constant.nonzero()[0].tolist():
         is_constant[k] = (rows[:, bounds[k] : bounds[k + 1]] == first[:, k, None]).all()
     return is_constant
 
@@ -77,10 +79,10 @@ def without_collinear(setting: Setting, roots: Roots) -> Generator[Refusal, None
     problem, is_sound = setting.problem, np.ones(len(roots.sets), bool)
     if not problem.predictors:
         return is_sound
-    doubted, found = ~roots.is_interior, roots.covariance[:, :, roots.is_interior].T
-    inflation = np.diagonal(found, 0, 1, 2) * np.diagonal(np.linalg.inv(found), 0, 1, 2)
-    doubted[roots.is_interior] = ~(inflation.max(axis=1) < _INFLATED)
-    for place in np.flatnonzero(doubted).tolist():
+    duals = axes_of(roots.covariance)[1]  # a row of them is zero where the covariance is singular
+    inflation = np.add.reduce(duals * duals) * roots.covariance.diagonal().T
+    is_clear = np.logical_and.reduce((inflation < _INFLATED) & (duals.diagonal().T > 0))
+    for place in (~(is_clear & roots.is_interior)).nonzero()[0].tolist():
         if names := _collinear(problem, roots.sets[place]):
             is_sound[place] = False
             message = (

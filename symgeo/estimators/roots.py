@@ -30,7 +30,7 @@ def refused(
     setting: Setting, sets: Array, is_bad: Any, error: Callable[[int], FitError]
 ) -> Generator[Refusal, None, Array]:
     """Refuse some data sets, each with the error for its place. Return a mask of the rest."""
-    for place in np.flatnonzero(is_bad).tolist():
+    for place in is_bad.nonzero()[0].tolist():
         yield Refusal(setting.members[sets[place]], error(place))
     return ~is_bad
 
@@ -140,7 +140,7 @@ def _is_lawless(solution: Solution) -> Array:
 
 def is_extreme(covariance: Array) -> Array:
     """For each parameter, whether its units are such that the correction would overflow."""
-    variances = np.diagonal(covariance).T
+    variances = covariance.diagonal().T
     return ((variances > 0) & (variances < _EXTREME**-2)) | (variances > _EXTREME**2)
 
 

@@ -43,17 +43,21 @@ class Expansion(NamedTuple):
     @property
     def goal(self) -> Array:
         """The estimate's r*, which rises with the target."""
-        return -np.clip(self.skew, -_LONGEST_MOVE, _LONGEST_MOVE)
+        return -_within(self.skew, _LONGEST_MOVE)
 
     @property
     def shift(self) -> Array:
         """r* - r to first order, which is the median bias; or 0 where that is not known."""
-        shift = np.clip(self.bias - self.skew, -_LONGEST_SHIFT, _LONGEST_SHIFT)
+        shift = _within(self.bias - self.skew, _LONGEST_SHIFT)
         return np.where(np.isnan(shift), 0.0, shift)
 
     def is_enough(self, sizes: Array, tol: float) -> Array:
         """Whether subtracting the bias is as good as following the curve."""
         return (sizes >= _LARGE) & (np.maximum(self.bias**2, self.skew**2) < tol)
+
+
+def _within(values: Array, limit: float) -> Array:
+    return np.minimum(np.maximum(values, -limit), limit)
 
 
 def geometry(setting: Setting, is_expected: bool = False) -> OneForm:
@@ -97,7 +101,7 @@ def on_the_curve(
     spread = (
         covariance if problem.basis is None else np.einsum("aj,jlk->lak", problem.basis, covariance)
     )
-    se = np.sqrt(np.diagonal(problem.reported(spread)).T)
+    se = np.sqrt(problem.reported(spread).diagonal().T)
     cubic = form.skewness(mle.theta.take(picks, 1), (spread / se).reshape(size, -1), sets[picks])
     found = Expansion(
         problem.reported(mle.theta).ravel(),
@@ -111,7 +115,7 @@ def on_the_curve(
 
     def at(goals: Array, chosen: Array) -> Array:
         values = found.value - found.se * found.bias * is_direct
-        if len(walked := np.flatnonzero(chosen & ~is_direct)):
+        if len(walked := (chosen & ~is_direct).nonzero()[0]):
             walks = summit.of_parameters(
                 indices[walked], picks[walked], goals[walked], found.shift[walked], modified=True
             )
@@ -138,7 +142,7 @@ def value_on_the_curve(solution: Solution, functional: Functional, found: Expans
     problem, setting = solution.problem, solution.setting
     is_direct = found.is_enough(problem.sizes[solution.sets], setting.request.tol) & setting.is_free
     values = np.where(is_direct, found.value - found.se * found.bias, found.value)
-    if len(picks := np.flatnonzero(~is_direct & np.isfinite(found.skew))):
+    if len(picks := (~is_direct & np.isfinite(found.skew)).nonzero()[0]):
         walks = solution.summit.of_functional(
             functional, picks, found.goal[picks], found.shift[picks], modified=True
         )

@@ -121,12 +121,13 @@ class Solution:
         if not self.problem.model.is_likelihood or self.own is not None:
             return False
         root, form = self.root, self.problem.form(self.method)
-        se = np.sqrt(np.diagonal(root.covariance).T)
+        se = np.sqrt(root.covariance.diagonal().T)
         theta = root.theta + _ASIDE * se  # at a root, the two might agree by symmetry alone
         own = form.evaluate(theta, "force", self.sets)
         form.set_field(0.0, (0.0, 0.0, 0.0, 1.0))
         gap = np.abs(own - form.evaluate(theta, "force", self.sets)) * se
-        return bool(root.is_interior.any() and (gap[:, root.is_interior] < _ROUNDING).all())
+        gap = gap.compress(root.is_interior, 1)
+        return bool(gap.size and gap.max() < _ROUNDING)
 
     @property
     def is_on_the_curve(self) -> bool:

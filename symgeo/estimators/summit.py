@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ _CLEAR, _DOUBTED = 1.5, 0.7
 #: Beyond so many rows the versions of r* agree, and Severini's needs no quadrature.
 _MANY_ROWS = 2000
 #: Rules on [0, 1] that begin at 1: the nodes, then the weights.
-_RAY, _END_ALONE = np.array(lobatto(8))[:, ::-1].copy(), np.array([[1.0], [0.0]])
+_RAY, _END_ALONE = tuple(np.array(lobatto(8))[:, ::-1].copy()), (np.ones(1), np.zeros(1))
 
 
 class Walks(NamedTuple):
@@ -42,6 +42,35 @@ class Walks(NamedTuple):
     roots: Array
     endings: Array
     theta: Array
+
+
+class Peaks(NamedTuple):
+    """A summit in the coordinates of its chart. Data sets lie along the last axis."""
+
+    sets: Array
+    top: Array
+    y: Array
+    #: d theta / d y
+    stretch: Array
+    #: By (coordinate, axis): each axis is one standard error long.
+    axes: Array
+    #: The standard error of each coordinate, but at most 1 for a log or logit.
+    units: Array
+
+
+class Route(NamedTuple):
+    """What each walk varies, seen along some `axes` (coordinate, axis, walk) of the chart."""
+
+    axes: Array
+    #: (walk, axis, coordinate): the dual basis. For a parameter, its one row of coefficients.
+    duals: Array
+    #: Which parameter it is, if it is one.
+    indices: Array | None = None
+    #: If not: (theta, stretch, walks) gives its values, slopes and bends along the axes.
+    derivatives: Callable[..., tuple[Array, ...]] | None = None
+    #: Its slopes at the outset, and its value at the top, where those do not follow from `duals`.
+    slopes: Array | None = None
+    origin: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +102,7 @@ class Summit:
         if penalised is None and not problem.model.is_likelihood:
             penalised = problem.one_form
         top = roots.height * problem.information[roots.sets] * problem.model.has_potential
-        ends = runaways(chart, roots) * (penalised is None)
+        ends = runaways(chart, roots) if penalised is None else np.zeros_like(roots.ends)
         summit = cls(
             problem, chart, roots.sets, roots.theta, roots.covariance, top, ends, penalised
         )
@@ -90,10 +119,10 @@ class Summit:
     @cached_property
     def clearance(self) -> Array:
         """From 0, where the data cannot tell the summit from a limiting model, up to 1."""
-        y, axes, _ = self._frame
-        se = np.sqrt((axes * axes).sum(axis=1)) * self.chart.is_bounded[:, None]
-        result = np.ones(len(y))
-        if len(picks := np.flatnonzero(se.max(axis=0) > _DOUBTED)):
+        result, is_bounded = np.ones(len(self.sets)), self.chart.is_bounded[:, None]
+        if np.count_nonzero(is_doubted := (self._peaks.units > _DOUBTED) & is_bounded):
+            picks = np.flatnonzero(is_doubted.any(axis=0))
+            se = np.linalg.norm(self._peaks.axes, axis=1) * is_bounded
             goals, twice = np.repeat([-_CLEAR, _CLEAR], len(picks)), np.tile(picks, 2)
             walks = self.of_parameters(se.argmax(axis=0)[twice], twice, goals, 0 * goals)
             reached = np.where(walks.endings == REACHED, _CLEAR, np.abs(walks.roots))
@@ -107,25 +136,16 @@ class Summit:
         goals: Array,
         shifts: Array,
         modified: bool = False,
-        to_value: bool = False,
+        to_value: Array | bool = False,
+        deepest: float = np.inf,
     ) -> Walks:
         """Walk along the ridge of one parameter for each of the data sets at `picks`.
 
-        `goals` are values of the signed root plus `shifts`, or of r* if it is `modified`; or else
-        with `to_value`, of the parameter.
+        `goals` are values of the signed root plus `shifts`, or of r* if it is `modified`. Where
+        `to_value` holds they are of the parameter, and a root beyond `deepest` also ends the walk.
         """
-        basis, chart, walks = self.problem.basis, self.chart, np.arange(len(picks))
-        rows = (np.eye(len(self.theta)) if basis is None else basis)[indices]
-        y, axes, _ = self._frame
-        origin = (rows * y[picks]).sum(axis=1)
-        slopes = np.einsum("kj,jak->ak", rows, axes[:, :, picks])
-        if to_value:
-            goals = chart.coordinates(np.tile(goals, (len(self.theta), 1)))[indices, walks]
-        values, *rest = self._follow(
-            picks, axes[:, :, picks], slopes, rows[:, None], None, origin, goals, shifts,
-            modified, to_value,
-        )  # fmt: skip
-        return Walks(chart.points(np.tile(values, (len(self.theta), 1)))[0][indices, walks], *rest)
+        route = self._parameters(indices, picks)
+        return self._follow(picks, route, goals, shifts, to_value, modified, deepest=deepest)
 
     def of_functional(
         self,
@@ -144,12 +164,14 @@ class Summit:
         if to_value and restore:
             function, restore = functional, None
         sets, chart = self.sets[picks], self.chart
-        theta, stretch = self.theta[:, picks], self._stretch[:, picks]
+        theta, stretch = self.theta.take(picks, 1), self._peaks.stretch.take(picks, 1)
         # A box bends the chart, so that a span in the parameters is none in the coordinates.
-        span = (
-            None if (chart.is_bounded != self.problem.ranges.is_bounded).any() else functional.span
+        is_bent = (
+            chart is not self.problem.ranges
+            and (chart.is_bounded != self.problem.ranges.is_bounded).any()
         )
-        axes, duals = functional.axes(self.covariance[:, :, picks], span)
+        span = None if is_bent else functional.span
+        axes, duals = functional.axes(self.covariance.take(picks, 2), span)
         origin, slopes, _ = differentiate(function, theta, axes, chart, sets)
         axes, duals = axes / stretch[:, None], duals * stretch
 
@@ -157,49 +179,36 @@ class Summit:
             along = axes.take(walks, 2) * stretches[:, None]
             return differentiate(function, points, along, chart, sets[walks])  # type: ignore[no-any-return]
 
-        if not np.isfinite(slopes).all() or not slopes.any(axis=0).all():
-            slopes, origin = self._way_out(function, picks, axes, slopes, origin, goals)
-        values, *rest = self._follow(
-            picks, axes, slopes, duals.transpose(2, 0, 1), derivatives, origin, goals, shifts,
-            modified, to_value,
-        )  # fmt: skip
-        return Walks(restore(values) if restore else values, *rest)
+        sizes = np.add.reduce(np.abs(slopes))
+        if np.count_nonzero(sizes) < len(sizes) or not sizes.max(initial=0) < np.inf:
+            slopes = self._way_out(function, picks, axes, slopes, goals)
+        route = Route(axes, duals.transpose(2, 0, 1), None, derivatives, slopes, origin)
+        walks = self._follow(picks, route, goals, shifts, to_value, modified)
+        return walks._replace(values=restore(walks.values)) if restore else walks
+
+    def _parameters(self, indices: Array, picks: Array) -> Route:
+        basis = self.problem.basis
+        rows = (_identity(len(self.theta)) if basis is None else basis).take(indices, 0)
+        return Route(self._peaks.axes.take(picks, 2), rows[:, None], indices)
 
     def _follow(
         self,
         picks: Array,
-        axes: Array,
-        slopes: Array,
-        duals: Array,
-        derivatives: Callable[..., tuple[Array, ...]] | None,
-        origin: Array,
+        route: Route,
         goals: Array,
         shifts: Array,
+        to_value: Array | bool,
         modified: bool,
-        to_value: bool,
-        is_at_top: bool = True,
-    ) -> tuple[Array, Array, Array, Array]:
-        y, _, units = self._frame
+        **options: float,
+    ) -> Walks:
         modified &= not self.problem.model.markov  # r* needs rows that are independent
-        if self._is_vague:  # a first step along a flat direction would only leave the data behind
-            short = 1 / np.abs(axes[self.chart.is_bounded]).max(axis=0, initial=1.0)
-            axes, slopes = axes * short, slopes * short
-        se = np.sqrt((slopes * slopes).sum(axis=0))
-        normal = np.ascontiguousarray((axes * (slopes / se)).sum(axis=1).T)
-        first = np.clip((goals - origin) / se, -3, 3) if to_value else goals - shifts
         if self.penalised is None:
-            form, ray = (
-                self.problem.likelihood(self.chart, self._directions if modified else None),
-                None,
-            )
+            directions = self._directions if modified else None
+            form, ray = self.problem.likelihood(self.chart, directions), None
         else:
             form, ray = self.penalised(), _END_ALONE if self.is_jeffreys else _RAY
-        *found, points = follow(
-            form, self.chart, self.sets[picks], y[picks], units[picks], normal,
-            np.ascontiguousarray(duals), derivatives, self.top[picks], origin, goals, shifts,
-            first * is_at_top, modified=modified, to_value=to_value, ray=ray,
-        )  # fmt: skip
-        return *found, self.chart.points(points)[0]  # type: ignore[return-value]
+        given = self.chart, self._peaks, picks, route, goals, shifts, to_value
+        return Walks(*follow(form, *given, modified=modified, ray=ray, **options))
 
     def _way_out(
         self,
@@ -207,38 +216,26 @@ class Summit:
         picks: Array,
         axes: Array,
         slopes: Array,
-        origin: Array,
         goals: Array,
-    ) -> tuple[Array, Array]:
+    ) -> Array:
         """Where a target is infinite or flat at the summit, head for where it changes the most."""
         size = axes.shape[1]
         turns = np.random.default_rng(0).normal(size=(size, 16 * size))
         turns /= np.linalg.norm(turns, axis=0)
-        y = self._frame[0][picks].T[:, None] + np.einsum("jak,at->jtk", axes * np.abs(goals), turns)
+        y = self._peaks.y[:, None, picks] + np.einsum("jak,at->jtk", axes * np.abs(goals), turns)
         values = function(self.chart.points(y)[0], self.sets[picks]) * np.sign(goals)
         best = turns[:, np.where(np.isfinite(values), values, -np.inf).argmax(axis=0)]
         is_sound = np.isfinite(slopes).all(axis=0) & slopes.any(axis=0)
-        return np.where(is_sound, slopes, best * np.sign(goals)), origin
+        return np.where(is_sound, slopes, best * np.sign(goals))
 
     @cached_property
-    def _stretch(self) -> Array:
-        return self.chart.points(self._frame[0].T)[1]  # type: ignore[no-any-return]
-
-    @cached_property
-    def _frame(self) -> tuple[Array, Array, Array]:
-        """In the chart: the points by rows, their axes, and a unit for each coordinate."""
+    def _peaks(self) -> Peaks:
         y = self.chart.coordinates(self.theta)
-        axes = axes_of(self.covariance)[0] / self.chart.points(y)[1][:, None]
-        se = np.sqrt((axes * axes).sum(axis=1)).T
-        return (
-            y.T.copy(),
-            axes,
-            np.minimum(se, np.where(self.chart.is_bounded, 1.0, np.inf), order="C"),
-        )
-
-    @cached_property
-    def _is_vague(self) -> bool:
-        return bool((self._frame[2][:, self.chart.is_bounded] == 1).any())
+        stretch = self.chart.points(y)[1]
+        axes = axes_of(self.covariance)[0] / stretch[:, None]
+        se = np.sqrt(np.add.reduce(axes * axes, 1))
+        units = np.minimum(se, 1.0, out=se, where=self.chart.is_bounded[:, None])
+        return Peaks(self.sets, self.top, y, stretch, axes, units)
 
     @cached_property
     def _directions(self) -> Directions:
@@ -269,11 +266,10 @@ class Summit:
         indices = merit.argmax(axis=0)
         depth = np.where(self.is_certain[picks], np.sqrt(2 * np.log(2)), _NEAR_LIMIT)
         outset = self._moved(picks, roots.start[:, picks])
-        axes, rows = outset._frame[1][:, :, picks], np.eye(len(far))[indices]
+        route = outset._parameters(indices, picks)._replace(origin=far[indices, walks])
         _, roots_there, endings, theta = outset._follow(
-            picks, axes, axes[indices, :, walks].T, rows[:, None], None, far[indices, walks],
-            -ends[indices, walks] * depth, 0 * depth, False, False, False,
-        )  # fmt: skip
+            picks, route, -ends[indices, walks] * depth, 0 * depth, False, False, is_at_top=False
+        )
         # Where the walk was lost, the search's own last point serves, if it can be computed at.
         form = self.problem.likelihood(self.chart)
         is_near = (endings == REACHED) | (np.abs(roots_there) < 3 * depth)
@@ -291,12 +287,17 @@ class Summit:
         return replace(self, theta=theta, covariance=covariance)
 
 
+@cache
+def _identity(size: int) -> Array:
+    return np.eye(size)
+
+
 def runaways(chart: Chart, roots: Roots) -> Array:
     """For each coordinate, the end that the likelihood rises towards, or cannot be told from."""
     bounded = chart.is_bounded
     room = np.minimum(roots.theta - chart.lower[:, None], chart.upper[:, None] - roots.theta)
     is_vague = np.square(_VAGUE * room) < np.diagonal(roots.covariance).T
-    if not is_vague.any():
+    if not np.count_nonzero(is_vague):
         return roots.ends
     way = chart.coordinates(roots.theta) - chart.coordinates(roots.start)
     is_new = is_vague & bounded[:, None] & ~roots.ends.any(axis=0)

@@ -110,7 +110,7 @@ def _by_measure(plain: Values) -> Values:
 def _checked(found: Values) -> Values:
     """An infinite value is what the fitted law says, as of a heavy tail's mean. NaN is no value."""
     label, is_open = found.functional.label, found.solution.setting.request.is_open
-    for place in np.flatnonzero(~np.isfinite(found.value + found.se)).tolist():
+    for place in (~np.isfinite(found.value + found.se)).nonzero()[0].tolist():
         value = found.value[place]
         if np.isnan(value) or (np.isinf(value) and not is_open and found.solution.method.corrects):
             error = FitError(f"{label} is not finite at the estimate, or does not exist there.")

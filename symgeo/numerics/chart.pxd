@@ -28,7 +28,9 @@ cdef inline void from_line(
 
 
 cdef class Chart:
-    cdef readonly object lower, upper
+    cdef readonly object lower, upper, is_bounded
     cdef const double[::1] low, high
 
     cdef void place(self, Block y, Block theta, Block stretch, int count) noexcept nogil
+    cdef double point(self, int k, double y) noexcept nogil
+    cdef double coordinate(self, int k, double x) noexcept nogil

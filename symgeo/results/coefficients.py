@@ -6,11 +6,9 @@ import math
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
 from symgeo.errors import ArgumentError, FitError
 from symgeo.inference.hypotheses import of_one
-from symgeo.inference.tabulated import parameter_limits, parameter_p_values
+from symgeo.inference.tabulated import limits_and_p_values
 from symgeo.results.estimate import Estimate
 from symgeo.results.fitted import Fitted
 
@@ -49,36 +47,34 @@ def entry_of(estimate: Estimate, level: float | None, side: str = "both") -> Ent
     return Entry(estimate.value, estimate.se, estimate.mc_error)
 
 
-def parameter_entries(fit: Fitted, level: float | None, side: str = "both") -> dict[str, Entry]:
-    """Without a `level`, nothing is computed."""
+class Coefficients(NamedTuple):
+    entries: dict[str, Entry]
+    #: For each coefficient of a linear predictor.
+    effects: dict[str, Effect]
+
+
+def table_of(fit: Fitted, level: float | None, side: str = "both") -> Coefficients:
+    """Without a `level` nothing is computed, and there are no effects."""
     entries = {k: Entry(value, fit.se[k], fit.mc_error[k]) for k, value in fit.params.items()}
     if level is None:
-        return entries
-    for (name, entry), ends in zip(
-        entries.items(), parameter_limits(fit.solution, level, side).T.tolist()
-    ):
-        is_found = not math.isnan(sum(ends))
-        entries[name] = Entry(
-            *entry[:3], *(ends if is_found else entry_of(fit.estimate(name), level, side)[3:])
-        )
-    return entries
-
-
-def effects(fit: Fitted, entries: dict[str, Entry]) -> dict[str, Effect]:
-    """For each coefficient of a linear predictor."""
-    links, problem, found = dict(fit.model.spec.links), fit.problem, {}
-    for name, owner, p_value in zip(
-        problem.names, problem.owner, parameter_p_values(fit.solution).tolist()
-    ):
-        if (parameter := problem.model.parameters[owner]) not in links:
+        return Coefficients(entries, {})
+    links, linked, effects = dict(fit.model.spec.links), fit.links, {}
+    owners = [fit.problem.model.parameters[k] for k in fit.problem.owner.tolist()]
+    tested = [k for k, owner in enumerate(owners) if owner in links]
+    found = limits_and_p_values(fit.solution, level, side, tested)
+    for name, owner, (*ends, p_value) in zip(fit.params, owners, found):
+        if math.isnan(sum(ends)):
+            ends = list(entry_of(fit.estimate(name), level, side)[3:])
+        entries[name] = Entry(*entries[name][:3], *ends)
+        if owner not in links:
             continue
-        entry = entries[name]
-        with suppress(FitError, ArgumentError):  # a box may leave zero out
-            if math.isnan(p_value):
+        if math.isnan(p_value):
+            with suppress(FitError, ArgumentError):  # a box may leave zero out
                 p_value = of_one(fit.values(name), 0.0, "both").p_value
-        with np.errstate(over="ignore"):
-            ratios = np.exp([entry.value, entry.lower, entry.upper]).tolist() * (
-                links[parameter] in RATIOS
-            )
-        found[name] = Effect(fit.links[parameter], p_value, *ratios)
-    return found
+        ratios = map(_exp, (fit.params[name], *ends)) if links[owner] in RATIOS else ()
+        effects[name] = Effect(linked[owner], p_value, *ratios)
+    return Coefficients(entries, effects)
+
+
+def _exp(x: float) -> float:
+    return math.inf if x > 709.78 else math.exp(x)

@@ -4,38 +4,47 @@ from __future__ import annotations
 
 import html
 import math
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from symgeo.results.coefficients import Effect, Entry, effects, parameter_entries
+from symgeo.results.coefficients import Effect, Entry, table_of
 from symgeo.results.fitted import Fitted
 from symgeo.results.summary import remarks, rounded, title
 
+_NO_EFFECT = Effect("", math.nan)
+
 
 def to_frame(fit: Fitted, level: float | None) -> pd.DataFrame:
-    entries = parameter_entries(fit, level)
-    columns = dict(zip(["estimate", *Entry._fields[1:]], np.array(list(entries.values())).T))
+    entries, effects = table_of(fit, level)
+    columns = dict(zip(["estimate", *Entry._fields[1:]], zip(*entries.values())))
+    linked: tuple[str, ...] = ()
     if level is None:
         del columns["lower"], columns["upper"]
-    elif fit.links:
-        found, none = effects(fit, entries), Effect("", math.nan)
-        linked, *numbers = zip(*(found.get(name, none) for name in entries))
+    elif effects:
+        linked, *numbers = zip(*(effects.get(name, _NO_EFFECT) for name in entries))
         columns |= {
-            k: x for k, x in zip(Effect._fields[1:], np.array(numbers)) if not np.isnan(x).all()
+            k: x for k, x in zip(Effect._fields[1:], numbers) if not all(map(math.isnan, x))
         }
-    frame = pd.DataFrame(
-        np.array(list(columns.values())).T, pd.Index(list(entries), name="parameter"), list(columns)
-    )
-    if fit.links and level is not None:
-        frame["linked"] = np.array(linked)
+    frame = _blank(tuple(entries), tuple(columns), linked).copy()
+    frame.isetitem(np.arange(len(columns)), np.array(list(columns.values())).T)
     frame.attrs["links"] = fit.links
     return frame
 
 
+@lru_cache(maxsize=32)
+def _blank(
+    names: tuple[str, ...], columns: tuple[str, ...], linked: tuple[str, ...]
+) -> pd.DataFrame:
+    """Setting out a frame's labels takes pandas as long as a small fit takes."""
+    frame = pd.DataFrame(0.0, pd.Index(names, name="parameter"), list(columns))
+    return frame.assign(linked=linked) if linked else frame
+
+
 def to_html(fit: Fitted) -> str:
     """pandas writes the table, and escapes the user's text in it."""
-    entries = parameter_entries(fit, None)
+    entries = table_of(fit, None).entries
     cells = [(rounded(e.value, e.se), f"{e.se:.4g}", f"{e.mc_error:.1g}") for e in entries.values()]
     table = pd.DataFrame(cells, list(entries), ["estimate", "std. error", "numerical error"])
     texts = [f"{title(fit)} by {fit.method}, n = {fit.n:g}", *remarks(fit)]

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from symgeo.inference.intervals import kinds_of
-from symgeo.results.coefficients import RATIOS, Effect, effects, parameter_entries
+from symgeo.results.coefficients import RATIOS, Effect, table_of
 from symgeo.results.fitted import Fitted
 
 _SOURCES = {
@@ -97,8 +97,7 @@ def remarks(fit: Fitted) -> list[str]:
 
 
 def summary(fit: Fitted, level: float) -> str:
-    entries, heading = parameter_entries(fit, level), f"{100 * level:g}% interval"
-    found = effects(fit, entries) if fit.links else {}
+    (entries, found), heading = table_of(fit, level), f"{100 * level:g}% interval"
     rows = [["", "estimate", "std. error", "numerical error", heading, *["p-value"] * bool(found)]]
     for name, (value, se, error, *ends) in entries.items():
         rows.append([name, rounded(value, se), f"{se:.4g}", f"{error:.1g}", _span(ends, se)])

@@ -17,6 +17,7 @@ import numpy as np
 from symgeo.errors import DataError
 from symgeo.numerics.arrays import Array
 from symgeo.numerics.chart import Chart
+from symgeo.numerics.extremes import extremes
 from symgeo.runtime.kernel import Kernel
 
 #: What is surely no frame and no series, so that narwhals need not be imported to tell.
@@ -337,9 +338,12 @@ def check_rows(kernel: Kernel, rows: Array, exact: Array | bool = True) -> None:
     names, size = model.variables + model.covariates, len(model.variables)
     if not rows.shape[1]:
         return
-    if len(names) == 1 and model.kinds == ["continuous"] and not model.markov:
-        least, most = _support(kernel)
-        if least < rows.min() and rows.max() < most:  # as it nearly always is
+    if len(names) == 1 and not model.markov:  # nearly always, one pass shows that all is well
+        (least, most), (low, high) = _support(kernel), extremes(rows)
+        if model.kinds == ["discrete"]:
+            if least - 1 < low and high < most + 1 and not np.count_nonzero(rows != np.floor(rows)):
+                return
+        elif least < low and high < most:
             return
     lowest, highest = rows.min(axis=1), rows.max(axis=1)
     if not np.isfinite(highest - lowest).all():
@@ -365,7 +369,7 @@ def check_rows(kernel: Kernel, rows: Array, exact: Array | bool = True) -> None:
 @lru_cache(maxsize=256)
 def _support(kernel: Kernel) -> list[float]:
     """The ends of a support that depends on no other variable."""
-    return list(kernel("hull", np.zeros(1))[:, 0])
+    return kernel("hull", np.zeros(1))[:, 0].tolist()  # type: ignore[no-any-return]
 
 
 def _is_possible(kernel: Kernel, rows: Array) -> Array:

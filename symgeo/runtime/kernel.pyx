@@ -25,12 +25,15 @@ cdef class Kernel:
         inputs, outputs = self.description.routines[name]
         if len(rows) != inputs:
             raise TypeError(f"{name} takes {inputs} rows, not {len(rows)}")
-        shapes = {np.shape(row) for row in rows if not isinstance(row, float)}
+        shapes = {
+            row.shape if type(row) is np.ndarray else np.shape(row)
+            for row in rows if not isinstance(row, float)
+        }
         shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
         stacked = np.empty((inputs, *shape))
         for k, row in enumerate(rows):
             stacked[k] = row
-        result = np.empty((outputs, *stacked.shape[1:]))
+        result = np.empty((outputs, *shape))
         cdef const double[:, ::1] given = stacked.reshape(inputs, -1)
         cdef double[:, ::1] out = result.reshape(outputs, -1)
         cdef Py_ssize_t first = 0, size = given.shape[1]

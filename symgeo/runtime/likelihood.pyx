@@ -15,6 +15,10 @@ import numpy as np
 include "small.pxi"
 
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
+
+
 cdef inline void product(double* out, const double* a, const double* b, int count) noexcept nogil:
     cdef int i
     for i in range(padded(count)):
@@ -92,6 +96,9 @@ cdef simd add_rows(
         count = min(LANES, last - first)
         load_weights(weight, s.weights, first, count)
         place_rows(s, theta, first, count)
+        for k in range(s.width if first + 2 * LANES <= last else 0):  # the next block
+            for i in range(LANES // VECTOR):
+                prefetch(s.rows + k * s.stride + first + LANES + i * VECTOR)
         (s.tangent if what == CANONICAL else s.jet)(s.given, s.out, NULL, count)
         for k in range(1 + q + q * q):  # a row of no weight, or a spare lane, may have no value
             for i in range(0 if s.weights else count, padded(count)):

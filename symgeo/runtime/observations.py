@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,7 @@ class Observations:
     def count(self) -> int:
         return len(self.bounds) - 1
 
-    @property
+    @cached_property
     def lengths(self) -> Array:
         return self.bounds[1:] - self.bounds[:-1]
 
@@ -131,21 +132,22 @@ class Observations:
         firsts = np.minimum(self.bounds[:-1], self.bounds[-1] - 1)
         return reduction.reduceat(values, firsts, axis=-1)  # type: ignore[no-any-return]
 
+    @cached_property
     def bounded_units(self) -> Array:
         """For each censored data set: its units bounded above, or those bounded below if fewer."""
         assert self.cells is not None
-        weights = 1.0 if self.weights is None else self.weights
-        sides = self.cells.upper < np.inf, self.cells.lower > -np.inf
-        return np.minimum(*(self.totals(side * weights) for side in sides))  # type: ignore[no-any-return]
+        sides = [self.cells.upper < np.inf, self.cells.lower > -np.inf]
+        sides = sides if self.weights is None else [side * self.weights for side in sides]
+        return np.minimum(*map(self.totals, sides))  # type: ignore[no-any-return]
 
     def stacked(self) -> Array:
         """The values of each row, in the order in which a module's routines take them."""
         parts = [self.values, *[self.covariates] * bool(len(self.covariates))]
         if (cells := self.cells) is not None:
             lumped = ~cells.is_exact if cells.lumped is None else cells.lumped
-            parts.append(np.array([cells.lower, cells.upper, lumped]))
+            parts += [cells.lower[None], cells.upper[None], lumped[None]]
         if self.window is not None:
-            parts.append(np.array([self.window.left, self.window.right]))
+            parts += [self.window.left[None], self.window.right[None]]
         return np.ascontiguousarray(parts[0]) if len(parts) == 1 else np.concatenate(parts)
 
     def rows(self, chosen: Any, bounds: Array) -> Observations:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import accumulate
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +55,8 @@ class Problem:
     names: list[str]
     #: For each coefficient, the parameter of a row that it belongs to.
     owner: Array
+    #: For each parameter of a row, its first coefficient; and last, their number.
+    firsts: Array
     #: Where the geometry exists, and the declared ranges, which may be wider.
     chart: Chart
     ranges: Chart
@@ -119,8 +120,7 @@ class Problem:
         gain = self.sizes[0] / self.information[0]
         if not self.model.by_rows:
             return Samples(self._summary, gain)
-        first = np.searchsorted(self.owner, np.arange(self.owner[-1] + 2)).astype(np.intc)
-        return Rows(self.kernel, *self._designs, self.owner, first, self.sizes, gain)
+        return Rows(self.kernel, *self._designs, self.owner, self.firsts, self.sizes, gain)
 
     def form(self, method: Method, own: Kernel | None = None, moving: bool = False) -> OneForm:
         """The one-form with the field V of a method. `own` holds a user's drift, prior or loss."""
@@ -161,14 +161,13 @@ class Problem:
 
         They are NaN in the rows of the others.
         """
-        every = np.full((len(theta), self.observations.count), np.nan)
-        every[:, sets] = theta
-        spread = np.repeat(every, self.observations.lengths, axis=1)
+        every = np.empty((len(theta), self.observations.count))
+        every[:], every[:, sets] = np.nan, theta
+        spread = every.repeat(self.observations.lengths, 1)
         if self._columns is None:
             return spread
         local, columns = np.split(self._columns, [len(self.model.parameters)])
-        first = np.searchsorted(self.owner, np.arange(len(local)))
-        return local + np.add.reduceat(columns * spread, first)
+        return local + np.add.reduceat(columns * spread, self.firsts[:-1])
 
     def reported(self, theta: Array) -> Array:
         return theta if self.basis is None else np.tensordot(self.basis, theta, 1)
@@ -225,29 +224,35 @@ def bind(kernel: Kernel, observations: Observations, centred: bool = False) -> P
     spans = [len(predictors[name].names) if name in predictors else 1 for name in model.parameters]
     if not 0 < min(spans) <= sum(spans) <= MAX_COEFFICIENTS:
         raise DataError(f"A predictor needs a column, and all may have {MAX_COEFFICIENTS} at most.")
-    owner = [k for k, span in enumerate(spans) for _ in range(span)]
-    chart, ranges = (
-        Chart(*([side[k] for k in owner] for side in model.ends(declared)))
-        for declared in (False, True)
-    )
+    owner, firsts, chart, ranges, circular = _layout(kernel, tuple(spans))
     problem = Problem(
         kernel,
         observations,
         coefficient_names(model.parameters, predictors),
-        np.array(owner, np.intc),
+        owner,
+        firsts,
         chart,
         ranges,
-        np.array([model.circular[k] for k in owner]),
+        circular,
         sizes,
         sizes,
     )
     if not (centred and predictors):
         return problem
     basis, centres = np.eye(len(owner)), np.zeros(len(owner))
-    for name, start in zip(model.parameters, accumulate(spans, initial=0)):
+    for name, start in zip(model.parameters, firsts.tolist()):
         if name in predictors and len(predictors[name].matrix):
             _centre(predictors[name].matrix, start, basis, centres)
-    return replace(problem, centres=centres, basis=basis) if centres.any() else problem
+    return replace(problem, centres=centres, basis=basis) if np.count_nonzero(centres) else problem
+
+
+@lru_cache(maxsize=256)
+def _layout(kernel: Kernel, spans: tuple[int, ...]) -> tuple[Array, Array, Chart, Chart, Array]:
+    """The fields of a `Problem` that depend only on how many coefficients each parameter has."""
+    model, owner = kernel.description, np.repeat(np.arange(len(spans), dtype=np.intc), spans)
+    chart, ranges = (Chart(*np.array(model.ends(declared))[:, owner]) for declared in (False, True))
+    firsts = np.cumsum([0, *spans], dtype=np.intc)
+    return owner, firsts, chart, ranges, np.array(model.circular)[owner]
 
 
 def without_data(kernel: Kernel, predictors: Mapping[str, Predictor] | None = None) -> Problem:
@@ -289,8 +294,7 @@ def check_predictors(predictors: Mapping[str, Predictor], size: int) -> None:
 
 def _centre(matrix: Array, start: int, basis: Array, centres: Array) -> None:
     """If the matrix has an intercept, take the middle of its first rows from the other columns."""
-    head = matrix[:64]
-    low, high = head.min(axis=0), head.max(axis=0)
+    low, high = np.minimum.reduce(matrix[:64]), np.maximum.reduce(matrix[:64])
     # Only a column far from zero gains, and the others keep their meaning.
     is_far = np.abs(low + high) > 8 * (high - low)
     for k in np.flatnonzero(is_far & (low == high)) if np.count_nonzero(is_far) > 1 else ():

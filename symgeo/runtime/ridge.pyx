@@ -5,11 +5,12 @@ the target has. Here r rises with the target. Each step is Newton's for the cons
 in a chart, plus a step along the ridge.
 """
 
+cimport cython
 from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, sqrt
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
-from symgeo.numerics.block cimport Lanes, allocate, release
+from symgeo.numerics.block cimport LANES, Lanes, allocate, release
 from symgeo.numerics.chart cimport Chart
 from symgeo.runtime.likelihood cimport CANONICAL, JET, Likelihood
 from symgeo.runtime.provider cimport OneForm
@@ -44,6 +45,7 @@ cdef double LONGEST = 3.0  # step of a log or logit coordinate
 cdef double HORIZON = 200.0  # a log or logit so far from the summit is at its end
 cdef double NEARBY = 0.25  # a point with r so near its goal will serve, if the walk cannot end
 cdef double SINGULAR = 12.0  # in the log of a determinant
+cdef double STRAIGHT = 1e-4  # a second difference that leaves Simpson's rule next to exact
 cdef double HIGHER = 0.5  # a point so far above the summit belongs to another peak, or a pole
 
 
@@ -51,6 +53,8 @@ ctypedef struct Walk:
     Ending ending
     Stage stage
     int steps, failures
+    bint is_curved  # the one-form needs the whole rule along the ray
+    bint to_value  # the goal is a value of the target, and not of the root
     double goal, top, origin  # origin is the target's value at the summit
     double shift, shift_at, shift_slope  # r* - r, the r at which it was found, and its slope there
     double constant, orientation  # the summit's part of log |u|, and its sign
@@ -65,6 +69,7 @@ ctypedef struct Walk:
     double side_root, side_shift, side_value, found_root
 
 
+@cython.final
 cdef class Ridge:
     """Arrays have a row for each walk. See `follow`."""
 
@@ -72,14 +77,14 @@ cdef class Ridge:
     cdef Likelihood likelihood
     cdef Chart chart
     cdef int p
-    cdef bint modified, to_value, is_linear
+    cdef bint modified, is_linear
+    cdef double deepest
     cdef Walk* walks
     cdef Lanes* lanes
     cdef const Py_ssize_t[::1] sets
-    cdef const double[:, ::1] centre, units, normal
-    cdef const double[:, :, ::1] duals
+    cdef const double[:, :, :] duals
     cdef const double[::1] times, shares
-    cdef double[:, ::1] y, trial, step, tangent, climb, canonical
+    cdef double[:, ::1] centre, units, normal, y, trial, step, tangent, climb, canonical
     cdef double[::1] memory
     cdef double* jet
     cdef double* sums
@@ -97,10 +102,13 @@ cdef class Ridge:
         cdef int p = form.dimension, size = 1 + p + p * p
         self.form, self.chart, self.p = form, chart, p
         self.likelihood = form if isinstance(form, Likelihood) else None
-        self.walks, self.lanes = <Walk*>calloc(count + 1, sizeof(Walk)), allocate(3 * p)
+        self.walks, self.lanes = <Walk*>calloc(count + 1, sizeof(Walk)), allocate(4 * p)
         if not self.walks:
             raise MemoryError
-        self.y, self.step, self.tangent, self.climb, self.canonical = np.zeros((5, count, p))
+        cdef double[:, :, ::1] rows = np.zeros((9, count, p))
+        self.centre, self.units, self.normal = rows[0], rows[1], rows[2]
+        self.y, self.trial, self.step, self.tangent = rows[3], rows[4], rows[5], rows[6]
+        self.climb, self.canonical = rows[7], rows[8]
         self.memory = np.empty(3 * size + 8 * p)
         self.jet, self.sums = &self.memory[0], &self.memory[size]
         self.hessian, self.theta = self.sums + size, self.sums + 2 * size
@@ -115,16 +123,31 @@ cdef class Ridge:
 
     cdef void measure(self, Py_ssize_t job) noexcept nogil:
         """Find the height, gradient and information at `theta`, which is the trial point."""
-        cdef int p = self.p, nodes, m, j, k
-        cdef double n, pull
+        cdef Walk* walk = self.walks + job
+        cdef double[3] times = [1.0, 0.5, 0.0], shares = [1.0 / 6, 4.0 / 6, 1.0 / 6]
+        cdef double error
         if self.likelihood is not None:
             self.likelihood.add_up(JET, self.sets[job], self.theta, self.jet)
             return
-        # Any other one-form is integrated along the ray from the summit. Lane 0 is its far end.
-        nodes = self.times.shape[0]
+        if self.times.shape[0] > 3 and not walk.is_curved:  # Simpson's rule may be enough
+            error = self.integrate(job, times, shares, 3)
+            walk.is_curved = not error < STRAIGHT * (1.0 + fabs(walk.top - self.jet[0]))
+            if not walk.is_curved:
+                return
+        self.integrate(job, &self.times[0], &self.shares[0], self.times.shape[0])
+
+    cdef double integrate(
+        self, Py_ssize_t job, const double* times, const double* shares, int nodes
+    ) noexcept nogil:
+        """Measure a one-form that is no likelihood along the ray from the summit.
+
+        Lane 0 is the far end. With three nodes, this returns how far the integrand is from a line.
+        """
+        cdef int p = self.p, m, j, k
+        cdef double n, pull, term, bend = 0.0
         for k in range(p):
             for m in range(nodes):
-                self.lanes[k][m] = self.centre[job, k] + self.times[m] * (
+                self.lanes[k][m] = self.centre[job, k] + times[m] * (
                     self.trial[job, k] - self.centre[job, k]
                 )
         self.form.select(&self.sets[job], 1)
@@ -142,12 +165,13 @@ cdef class Ridge:
                 pull = 0.0 if self.form.has_potential else n * self.form.value[1 + j][m]
                 for k in range(p if self.form.adjusted else 0):
                     pull += self.form.metric[j * p + k][m] * self.form.field[k][m]
-                self.jet[0] += self.shares[m] * pull * self.lanes[p + 2 * j][m] * (
-                    self.trial[job, j] - self.centre[job, j]
-                )
+                term = pull * self.lanes[p + 2 * j][m] * (self.trial[job, j] - self.centre[job, j])
+                self.jet[0] += shares[m] * term
+                bend += -2.0 * term if m == 1 else term
             self.jet[1 + j] = pull + n * self.form.value[1 + j][0] * self.form.has_potential
             for k in range(p):
                 self.jet[1 + p + j * p + k] = n * self.form.metric[j * p + k][0]
+        return fabs(bend)
 
     cdef void survey(self, Py_ssize_t job) noexcept nogil:
         """Keep what r* needs of the summit, which is `theta`."""
@@ -229,7 +253,7 @@ cdef class Ridge:
         cdef double r = walk.shift_at + (
             (walk.goal - walk.shift - walk.shift_at) / (1.0 + walk.shift_slope)
         )
-        if walk.stage == SEEKING and self.modified and not self.to_value and fabs(r) < NEAR:
+        if walk.stage == SEEKING and self.modified and not walk.to_value and fabs(r) < NEAR:
             walk.stage = ABOVE
         if walk.stage == ABOVE or walk.stage == BELOW:
             return NEAR if walk.stage == ABOVE else -NEAR
@@ -264,7 +288,7 @@ cdef class Ridge:
             size += fabs(self.gradient[k])
             own += self.hessian[k * p + k] + self.gradient[k]
         if not (isfinite(own) and size > 0.0):
-            if isfinite(check) and not self.to_value and height > walk.top - 0.5 * aim * aim:
+            if isfinite(check) and not walk.to_value and height > walk.top - 0.5 * aim * aim:
                 walk.ending = ENDLESS
             else:
                 self.retreat(job)
@@ -290,7 +314,7 @@ cdef class Ridge:
         cdef double* tangent = &self.tangent[job, 0]
         cdef double decrement, rate, r, aim, move, most, share, undone, fall, caution
         cdef bint is_close, is_settled, is_eager
-        cdef bint is_seeking_value = self.to_value and walk.stage == SEEKING
+        cdef bint is_seeking_value = walk.to_value and walk.stage == SEEKING
         for k in range(p):
             self.y[job, k], self.slope[k] = self.trial[job, k], self.jet[1 + k] * self.stretch[k]
         walk.multiplier = dot(self.slope, tangent, p) / dot(self.gradient, tangent, p)
@@ -331,7 +355,7 @@ cdef class Ridge:
             if is_settled:
                 walk.trusted = walk.shift
         aim = self.aim(walk)
-        if fabs(r - aim) < NEARBY * min(fabs(aim), 1.0) and not self.to_value:
+        if fabs(r - aim) < NEARBY * min(fabs(aim), 1.0) and not walk.to_value:
             if decrement * (1.0 + caution) < 0.01:
                 walk.pace = max(walk.pace, (walk.value - walk.origin) / r)
         if is_seeking_value:
@@ -341,10 +365,13 @@ cdef class Ridge:
             move = (aim - r) * r / -rate
         else:
             move = copysign(INFINITY, aim - r)
-        if fabs(aim - r) < SETTLED * (1.0 if self.to_value else min(1.0, 4 * fabs(aim))) and (
+        if fabs(aim - r) < SETTLED * (1.0 if walk.to_value else min(1.0, 4 * fabs(aim))) and (
             is_settled or not is_close and decrement * (1.0 + caution) < 1e-4
         ):
             self.arrive(job, aim, move if isfinite(move) else 0.0)
+            return
+        if is_seeking_value and fabs(r) > self.deepest and move * r > 0.0 and decrement < OFF_RIDGE:
+            walk.ending = REACHED
             return
 
         most = self.reach(job, tangent, walk.radius)
@@ -423,7 +450,7 @@ cdef class Ridge:
                 slope = (walk.side_shift - walk.shift) / (walk.side_root - walk.shift_at)
             walk.shift_slope = slope = min(max(slope, -0.5), 1.0)
             shift = walk.shift - slope * walk.shift_at
-            r = walk.found_root if self.to_value else (walk.goal - shift) / (1.0 + slope)
+            r = walk.found_root if walk.to_value else (walk.goal - shift) / (1.0 + slope)
             if fabs(r) > 2 * NEAR:
                 walk.stage = RESUMED
                 self.set_out(job, r)
@@ -432,11 +459,32 @@ cdef class Ridge:
             bend = ((walk.side_value - walk.origin) + (walk.value - walk.origin)) / (2 * NEAR ** 2)
             walk.value = walk.origin + r * (rise + r * bend)
             walk.root, walk.shift, walk.ending = r, shift + slope * r, REACHED
-        elif self.to_value and self.modified and fabs(r) < NEAR:
+        elif walk.to_value and self.modified and fabs(r) < NEAR:
             walk.found_root, walk.stage = r, ABOVE
             self.set_out(job, NEAR)
         else:
             walk.ending = REACHED
+
+    cdef double face(
+        self, Py_ssize_t job, const double[:, :, :] axes, const double[:, :] slopes
+    ) noexcept nogil:
+        """Find `normal`, the step that raises r by one at first. Return the target's rise in it."""
+        cdef int a, k
+        cdef double slope, longest, variance = 0.0
+        for a in range(axes.shape[1]):
+            slope, longest = 0.0 if self.is_linear else slopes[a, job], 1.0
+            for k in range(self.p):
+                if self.is_linear:
+                    slope += self.duals[job, 0, k] * axes[k, a, job]
+                if self.is_bounded(k):  # a step along a flat direction would leave the data behind
+                    longest = max(longest, fabs(axes[k, a, job]))
+            slope /= longest
+            variance += slope * slope
+            for k in range(self.p):
+                self.normal[job, k] += axes[k, a, job] * slope / longest
+        for k in range(self.p):
+            self.normal[job, k] /= sqrt(variance)
+        return sqrt(variance)
 
     cdef void set_out(self, Py_ssize_t job, double r) noexcept nogil:
         """Leave the summit, for where r would have this value if the likelihood were normal."""
@@ -451,12 +499,28 @@ cdef class Ridge:
             self.step[job, k] = r * self.normal[job, k]
             self.trial[job, k] = self.y[job, k] + self.step[job, k]
 
-    cdef void load(
-        self, const double[:, ::1] theta, const double[:, ::1] stretch, Py_ssize_t column
+    cdef void place(
+        self, double[:, ::1] rows, const Py_ssize_t[::1] jobs, Py_ssize_t count,
+        double[:, :, ::1] points,
     ) noexcept nogil:
+        """Put the point of each job's row, and its stretch, in a column of `points`."""
+        cdef int p = self.p, size, k, i
+        cdef Py_ssize_t block, first
+        for block in range((count + LANES - 1) // LANES):
+            first, size = block * LANES, min(LANES, count - block * LANES)
+            for k in range(p):
+                for i in range(size):
+                    self.lanes[k][i] = rows[jobs[first + i], k]
+            self.chart.place(self.lanes, self.lanes + 3 * p, self.lanes + p, size)
+            for k in range(p):
+                for i in range(size):
+                    points[0, k, first + i] = self.lanes[3 * p + k][i]
+                    points[1, k, first + i] = self.lanes[p + 2 * k][i]
+
+    cdef void load(self, double[:, :, ::1] points, Py_ssize_t column) noexcept nogil:
         cdef int k
         for k in range(self.p):
-            self.theta[k], self.stretch[k] = theta[k, column], stretch[k, column]
+            self.theta[k], self.stretch[k] = points[0, k, column], points[1, k, column]
 
     cdef void pull_back(
         self, Py_ssize_t job, const double[:, :] slopes, const double[:, :, :] bends,
@@ -480,71 +544,78 @@ cdef class Ridge:
 
 
 def follow(
-    OneForm form, Chart chart, sets, centre, units, normal, duals, derivatives, top, origin,
-    goals, shifts, first, *, bint modified, bint to_value, ray=None,
+    OneForm form, Chart chart, peaks, const Py_ssize_t[:] picks, route, goals, shifts, to_value,
+    *, bint modified, ray=None, double deepest=INFINITY, bint is_at_top=True,
 ):
-    """Walk from the summits `centre`, in `chart`, of the data sets `sets`, one for each walk.
+    """Take a walk from each of the `picks` among some `Peaks` in `chart`, along a `Route`.
 
-    `units` are lengths in each coordinate, about a standard error. `normal` is the step that
-    raises r by one at first, and `first` is the multiple of it that is tried first. `top` is the
-    greatest height, and `origin` the target's value there. `shifts` stand for r* - r wherever
-    that is not `modified`, or cannot be found. `goals` are values of r*, or if `to_value` of the
-    target. `ray` is a rule on [0, 1] that begins at 1, for a form that is no `Likelihood`.
-    With one node, of no weight, the form's V is taken to be that of the penalty log sqrt(det g).
+    `goals` are values of r*, or where `to_value` holds of the target; such a walk also ends once
+    its root passes `deepest`. `shifts` stand for r* - r wherever that is not `modified`, or cannot
+    be found. `ray` is a rule on [0, 1] that begins at 1, for a form that is no `Likelihood`. With
+    one node, of no weight, the form's V is taken to be that of the penalty log sqrt(det g).
 
-    `derivatives(theta, stretch, walks)` gives the target's values, slopes and bends along some
-    axes, whose dual basis is `duals`. If it is None, the target is `duals` times the coordinates.
-
-    Return the target's values, the modified roots, the `Ending`s, and the points in the chart.
+    Return the target's values, the modified roots, the `Ending`s, and the points.
     """
-    cdef Py_ssize_t count = len(sets), job, column, walking = count
+    cdef Py_ssize_t count = picks.shape[0], job, column, walking = count
     cdef Ridge ridge = Ridge(form, chart, count)
-    cdef const double[:, ::1] given = np.array([top, origin, goals, shifts, first])
-    cdef const double[:, ::1] theta, stretch
-    cdef const double[:] values
-    cdef const double[:, :] slopes = None
-    cdef const double[:, :, :] bends = None
+    cdef int p = ridge.p, k
+    table, placed, active = np.empty((3, count)), np.empty((2, p, count)), np.arange(count)
+    table[0], table[1], table[2] = goals, shifts, to_value
+    endings, derivatives = np.empty(count, np.int8), route.derivatives
+    cdef double[:, ::1] given = table
+    cdef double[:, :, ::1] points = placed
+    cdef Py_ssize_t[::1] jobs = active
+    cdef signed char[::1] ended = endings
+    cdef const double[:, :] centres = peaks.y, units = peaks.units, slopes = route.slopes
+    cdef const double[:, :, :] axes = route.axes, bends = None
+    cdef const double[:] tops = peaks.top, values = route.origin
+    cdef const Py_ssize_t[:] indices = route.indices
     cdef Walk* walk
     cdef double value
-    trial, active, result = np.empty((count, ridge.p)), np.arange(count), np.empty((2, count))
-    endings = np.empty(count, np.int8)
-    cdef Py_ssize_t[::1] jobs = active
-    cdef double[:, ::1] out = result
-    cdef signed char[::1] ended = endings
-    ridge.sets, ridge.centre, ridge.units, ridge.normal = sets, centre, units, normal
-    ridge.duals, ridge.trial, ridge.is_linear = duals, trial, derivatives is None
-    ridge.modified, ridge.to_value = modified, to_value
+    ridge.sets, ridge.duals, ridge.is_linear = peaks.sets.take(picks), route.duals, not derivatives
+    ridge.modified, ridge.deepest = modified, deepest
     if ray is not None:
         ridge.times, ridge.shares = ray
-    if modified:
-        theta, stretch = chart.points(centre.T)
     with nogil:
         for job in range(count):
+            for k in range(p):
+                ridge.centre[job, k] = centres[k, picks[job]]
+                ridge.units[job, k] = units[k, picks[job]]
+        ridge.place(ridge.centre, jobs, count if modified else 0, points)
+        for job in range(count):
             walk = ridge.walks + job
-            walk.ending, walk.top, walk.goal = WALKING, given[0, job], given[2, job]
-            walk.origin = walk.value = given[1, job]
-            walk.shift = walk.trusted = given[3, job]
+            walk.ending, walk.top, walk.goal = WALKING, tops[picks[job]], given[0, job]
+            walk.shift = walk.trusted = given[1, job]
+            walk.to_value = given[2, job] != 0.0
+            if walk.to_value and ridge.is_linear:
+                walk.goal = chart.coordinate(indices[job], walk.goal)
+            for k in range(p if values is None else 0):
+                walk.origin += ridge.duals[job, 0, k] * ridge.centre[job, k]
+            walk.value = walk.origin = walk.origin if values is None else values[job]
             if modified:
-                ridge.load(theta, stretch, job)
+                ridge.load(points, job)
                 ridge.survey(job)
-            value = given[4, job]
-            if modified and not to_value:
-                value = ridge.aim(walk)
-            ridge.set_out(job, value)
-    while walking:
-        points = chart.points(trial.take(active[:walking], 0).T)
-        theta, stretch = points
-        if derivatives is not None:
-            values, slopes, bends = derivatives(*points, active[:walking])
-        with nogil:
+            value = ridge.face(job, axes, slopes)
+            if walk.to_value:
+                value = min(max((walk.goal - walk.origin) / value, -3.0), 3.0)
+            else:
+                value = ridge.aim(walk) if modified else walk.goal - walk.shift
+            ridge.set_out(job, value * is_at_top)
+        while walking:
             count, walking = walking, 0
+            ridge.place(ridge.trial, jobs, count, points)
+            if not ridge.is_linear:
+                with gil:
+                    values, slopes, bends = derivatives(
+                        placed[0, :, :count], placed[1, :, :count], active[:count]
+                    )
             for column in range(count):
                 job = jobs[column]
                 walk = ridge.walks + job
-                ridge.load(theta, stretch, column)
+                ridge.load(points, column)
                 ridge.pull_back(job, slopes, bends, column)
                 if ridge.is_linear:
-                    value = dot(ridge.gradient, &ridge.trial[job, 0], ridge.p)
+                    value = dot(ridge.gradient, &ridge.trial[job, 0], p)
                 else:
                     value = values[column]
                 walk.steps += 1
@@ -552,10 +623,12 @@ def follow(
                 if walk.ending == WALKING and walk.steps < STEPS:
                     jobs[walking] = job
                     walking += 1
-                    continue
-                if walk.ending >= LOST and walk.pace > 0.0:
-                    walk.ending, walk.root = REACHED, walk.goal - walk.shift
-                    walk.value = walk.origin + walk.pace * walk.root
-                ended[job], out[0, job] = min(walk.ending, LOST), walk.value
-                out[1, job] = walk.root + walk.shift
-    return result[0], result[1], endings, trial.T
+        for job in range(picks.shape[0]):
+            walk, jobs[job] = ridge.walks + job, job
+            if walk.ending >= LOST and walk.pace > 0.0:
+                walk.ending, walk.root = REACHED, walk.goal - walk.shift
+                walk.value = walk.origin + walk.pace * walk.root
+            given[0, job] = chart.point(indices[job], walk.value) if ridge.is_linear else walk.value
+            given[1, job], ended[job] = walk.root + walk.shift, min(walk.ending, LOST)
+        ridge.place(ridge.trial, jobs, picks.shape[0], points)
+    return table[0], table[1], endings, placed[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Roots:
     #: For each coordinate, the end of its range that it runs to: -1, 0 or 1.
     ends: Array
 
-    @property
+    @cached_property
     def is_interior(self) -> Array:
         return self.outcome == CONVERGED
 
@@ -152,14 +153,16 @@ def search(
     if held is not None:
         tries[~np.isnan(held)] = held[~np.isnan(held), None, None]
     roots = _from(form, chart, tries[:, :, 0], sets, held)
+    if (problem.predictors or problem.model.is_exponential) and roots.is_interior.all():
+        return roots
     lengths = problem.observations.lengths[sets]
     is_costly = (lengths > _CHEAP_ROWS) | bool(problem.predictors)
     is_done = roots.is_interior | (is_costly & roots.ends.any(axis=0))
-    wanted = np.repeat(~is_done[:, None], KEPT - 1, axis=1)
+    wanted = (~is_done[:, None]).repeat(KEPT - 1, 1)
     if form.has_potential and not form.adjusted and not problem.model.is_exponential:
-        doubted = np.flatnonzero(is_done & ~is_costly)
+        doubted = (is_done & ~is_costly).nonzero()[0]
         wanted[doubted] = _beyond_a_valley(form, chart, roots, tries, doubted)
-    place, rank = np.nonzero(wanted)
+    place, rank = wanted.nonzero()
     if not len(place):
         return roots
     others = _from(form, chart, tries[:, place, rank + 1], sets[place], held)
@@ -174,12 +177,12 @@ def search(
 
 def starts(problem: Problem, chart: Chart, sets: Array) -> Array:
     """Points inside a chart, by (coordinate, data set, rank), best first."""
-    model, data, owner = problem.model, problem.observations, problem.owner
+    model, data, firsts = problem.model, problem.observations, problem.firsts
     linked = np.array([name in data.predictors for name in model.parameters])
     lower, upper = chart.lower, chart.upper
     if data.predictors:
-        first = np.searchsorted(owner, np.arange(len(linked)))
-        lower, upper = np.where(linked, [[-np.inf], [np.inf]], [lower[first], upper[first]])
+        lower, upper = lower.take(firsts[:-1]), upper.take(firsts[:-1])
+        lower[linked], upper[linked] = -np.inf, np.inf
     local = guesses(
         problem.kernel, problem.rows, data.weights, data.bounds, sets, lower, upper, linked
     )
@@ -189,11 +192,14 @@ def starts(problem: Problem, chart: Chart, sets: Array) -> Array:
         local[:, is_lost] = np.array(model.feasible)[:, None]
     if not data.predictors:
         return local  # type: ignore[no-any-return]
-    points = local[owner]
-    for k in np.flatnonzero(linked):
-        points[owner == k] = _constant_fits(problem, model.parameters[k], sets, local[k])
+    points = local.take(problem.owner, 0)
+    for k in linked.nonzero()[0].tolist():
+        name, span = model.parameters[k], slice(firsts[k], firsts[k + 1])
+        points[span] = _constant_fits(problem, name, sets, local[k])
+    if not np.count_nonzero(chart.is_bounded):
+        return points  # type: ignore[no-any-return]
     inside = (points > chart.lower[:, None, None]) & (points < chart.upper[:, None, None])
-    return np.where(inside, points, chart.points(np.zeros(len(owner)))[0][:, None, None])
+    return np.where(inside, points, chart.points(np.zeros(len(points)))[0][:, None, None])
 
 
 def _constant_fits(problem: Problem, name: str, sets: Array, values: Array) -> Array:
@@ -201,10 +207,11 @@ def _constant_fits(problem: Problem, name: str, sets: Array, values: Array) -> A
     data, predictor = problem.observations, problem.predictors[name]
     if predictor.offset is not None:
         values = values - (data.totals(predictor.offset)[sets] / data.lengths[sets])[:, None]
-    for k in np.flatnonzero(predictor.matrix[0]):
-        if (predictor.matrix[:, k] == predictor.matrix[0, k]).all():
-            unit = (np.arange(len(predictor.names)) == k) / predictor.matrix[0, k]
-            return unit[:, None, None] * values
+    for k, first in enumerate(predictor.matrix[0].tolist()):
+        if first and not np.count_nonzero(predictor.matrix[:, k] != first):
+            points = np.zeros((len(predictor.names), *values.shape))
+            points[k] = values / first
+            return points
     parts = (predictor.matrix[data.bounds[k] : data.bounds[k + 1]] for k in sets)
     thinned = (part[:: 1 + len(part) // _CHEAP_ROWS] for part in parts)
     units = [np.linalg.lstsq(part, np.ones(len(part)))[0] for part in thinned]
@@ -238,7 +245,7 @@ def _beyond_a_valley(
         return np.zeros((0, KEPT - 1), bool)
     y = chart.coordinates(np.concatenate([roots.theta[:, chosen, None], tries[:, chosen, 1:]], 2))
     way = y[:, :, 1:, None] + (y[:, :, :1] - y[:, :, 1:])[..., None] * _ON_THE_WAY
-    sets = np.repeat(roots.sets[chosen], way[0, 0].size)
+    sets = roots.sets[chosen].repeat(way[0, 0].size)
     heights = np.empty((len(chosen), KEPT - 1, len(_ON_THE_WAY) + 1))
     points = chart.points(way.reshape(len(y), -1))[0]
     heights[..., :-1] = form.evaluate(points, "score", sets)[0].reshape(way.shape[1:])

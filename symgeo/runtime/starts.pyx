@@ -78,12 +78,15 @@ cdef class Guesser:
         cdef const double* x = &self.rows[variable, 0]
         cdef Py_ssize_t row, least = -1, most = -1, step = (last - first - 1) // SORTED + 1
         cdef Py_ssize_t passed = step
+        cdef double low = 0.0, high = 0.0
         self.seen = 0
         for row in range(first, last):
             if self.weights is not None and self.weights[row] == 0.0:
                 continue
-            least = row if least < 0 or x[row] < x[least] else least
-            most = row if most < 0 or x[row] > x[most] else most
+            if least < 0 or x[row] < low:
+                least, low = row, x[row]
+            if most < 0 or x[row] > high:
+                most, high = row, x[row]
             if passed == step:
                 self.insert(x, row)
                 passed = 0

@@ -71,3 +71,20 @@ def test_a_single_point_has_no_chains():
     assert fit.to_frame(None)["estimate"].tolist() == values(fit.params).tolist()
     with pytest.raises(symgeo.ArgumentError, match="single point"):
         fit.to_arviz()
+
+
+def test_changing_one_frame_leaves_the_next_alone():
+    X = np.column_stack([np.ones(8), np.arange(8)])
+    fit = models.bernoulli.regress().fit([0, 0, 1, 0, 1, 0, 1, 1], X=X)
+    first, expected = fit.to_frame(), fit.to_frame().to_csv()
+    first.iloc[0, 0], first.iloc[0, -1], first.index.name = 7.0, "other", "other"
+    assert fit.to_frame().to_csv() == expected
+
+
+def test_a_tables_p_values_are_those_of_the_tests_however_far_out():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.ones(300), rng.normal(size=(300, 2))])
+    fit = models.poisson.regress().fit(rng.poisson(np.exp(X @ [4, 0.1, 0])), X=X)
+    expected = [fit.test(name).p_value for name in fit.params]
+    assert expected[0] == 0 < expected[1] < 1e-20
+    assert list(fit.to_frame()["p_value"]) == pytest.approx(expected, rel=1e-4, abs=0)
