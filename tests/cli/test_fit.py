@@ -304,10 +304,10 @@ def test_a_threshold_and_minima_are_flags(run):
 
 
 def test_a_regression_shows_the_p_values_of_its_coefficients(run):
-    words = ("fit", "bernoulli", "-", "--formula", "y ~ x", "--method", "auto")
+    words = ("fit", "bernoulli", "-", "--formula", "y ~ x")
     table = {"y": [0, 0, 1, 0, 1, 0, 1, 1], "x": list(range(8))}
     text = "y,x\n" + "".join(f"{y},{x}\n" for y, x in zip(*table.values()))
     expected = symgeo.models.bernoulli.regress("y ~ x").fit(table).test("x").p_value
-    (record,) = json.loads(run(*words, "--json", piped=text).out)["fits"].values()
+    record = json.loads(run(*words, "--json", piped=text).out)["fits"]["firth"]
     assert record["p_values"]["x"] == pytest.approx(expected)
     assert re.search(rf"p-value +{expected:.3g}", run(*words, piped=text).out)
