@@ -129,34 +129,13 @@ def _irregular(setting: Setting, margins: Array, is_sparse: bool) -> str:
     return refusals.beyond_conditions(setting.problem, margins)
 
 
-def _gaps(setting: Setting, theta: Array, sets: Array) -> Array:
-    """By (side, row): how far each exact value is from an end of the support that can move."""
-    problem, data = setting.problem, setting.problem.observations
-    ends = problem.kernel("support", *problem.by_row(theta, sets), *data.covariates)
-    moves = ends != problem.kernel("hull", *data.values, *data.covariates)
-    moves &= True if data.cells is None else data.cells.is_exact
-    moves &= True if data.weights is None else data.weights > 0
-    return np.where(moves & np.isfinite(ends), np.abs(ends - data.values), np.inf)
-
-
-def can_be_coarsened(setting: Setting) -> bool:
-    """Whether the support moves with the parameters, and a value could be censored."""
-    model = setting.problem.model
-    return (
-        model.constrained
-        and model.kinds == ["continuous"]
-        and model.is_likelihood
-        and not model.markov
-    )
-
-
 def _is_touched(setting: Setting, mle: Roots) -> Array:
     """Whether each search has ended with an end of the support on a value."""
-    if not can_be_coarsened(setting):
+    if not setting.problem.has_moving_ends:
         return np.zeros(len(mle.sets), bool)
     data = setting.problem.observations
     spread = data.reduced(np.maximum, data.values[0]) - data.reduced(np.minimum, data.values[0])
-    least = data.reduced(np.minimum, _gaps(setting, mle.theta, mle.sets).min(axis=0))
+    least = data.reduced(np.minimum, setting.problem.gaps(mle.theta, mle.sets).min(axis=0))
     return ~mle.is_interior & (least < _TOUCHING * spread)[mle.sets]
 
 
@@ -165,7 +144,7 @@ def coarsened(setting: Setting, theta: Array, sets: Array) -> Setting:
 
     Their likelihood is bounded, and loses little else (Cheng and Iles, 1987).
     """
-    data, gaps = setting.problem.observations, _gaps(setting, theta, sets)
+    data, gaps = setting.problem.observations, setting.problem.gaps(theta, sets)
     least = data.reduced(np.minimum, gaps.min(axis=0))[data.owners]
     is_low, is_high = (gaps <= 2 * least) & (gaps < np.inf)
     cells = data.cells or Cells(data.values[0], data.values[0])

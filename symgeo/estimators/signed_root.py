@@ -27,6 +27,8 @@ _LONGEST_SHIFT = 1.0
 #: From so many observations on, a first-order step that is small is within `tol` of the curve.
 _LARGE = 1000
 _UNBIASED = 1e-7  # in standard errors
+#: A scale's median-unbiased value lies beyond its mean-unbiased one, and has the greater error.
+_SHORT_OF_MEDIAN = 0.85
 #: The shares of the way between two points at which the likelihood is tried.
 _SHARES = np.linspace(0, 1, 9)
 
@@ -113,13 +115,15 @@ def on_the_curve(
     is_direct = found.is_enough(problem.sizes[sets[picks]], setting.request.tol)
     is_direct = (is_direct & setting.is_free) | (np.abs(found.bias) < _UNBIASED)
 
+    trust = summit.clearance * _steadiness(setting, mle.theta, se, found.skew.reshape(size, count))
+
     def at(goals: Array, chosen: Array) -> Array:
         values = found.value - found.se * found.bias * is_direct
         if len(walked := (chosen & ~is_direct).nonzero()[0]):
             walks = summit.of_parameters(
                 indices[walked], picks[walked], goals[walked], found.shift[walked], modified=True
             )
-            values[walked] = _faded(summit, walks, picks[walked], values[walked])
+            values[walked] = _faded(walks, trust[picks[walked]], values[walked])
         points = values.reshape(size, count)
         return points if problem.basis is None else np.linalg.solve(problem.basis, points)
 
@@ -133,7 +137,7 @@ def on_the_curve(
         at_params = np.where(is_known, at_params, covariance)
     return Solution(
         setting, method, sets, params, at_params, mle.theta, covariance, mle, mle, bias,
-        known_summit=summit,
+        known_summit=summit, trust=trust,
     )  # fmt: skip
 
 
@@ -146,13 +150,25 @@ def value_on_the_curve(solution: Solution, functional: Functional, found: Expans
         walks = solution.summit.of_functional(
             functional, picks, found.goal[picks], found.shift[picks], modified=True
         )
-        values[picks] = _faded(solution.summit, walks, picks, values[picks])
+        assert solution.trust is not None
+        values[picks] = _faded(walks, solution.trust[picks], values[picks])
     return values
 
 
-def _faded(summit: Summit, walks: Walks, picks: Array, mle: Array) -> Array:
-    """There is no correction at a limiting model, so it fades as the data come near to one."""
-    share = summit.clearance[picks]
+def _steadiness(setting: Setting, theta: Array, se: Array, skews: Array) -> Array:
+    """From 1 down to 0 where the expansion blows up, as it does near a singular information.
+
+    A skew that only comes of a parameter's scale, and vanishes in its log or logit, is harmless.
+    """
+    if np.abs(skews).max() < _LONGEST_MOVE:
+        return np.ones(skews.shape[1])
+    lower, upper = setting.ranges.lower[:, None], setting.ranges.upper[:, None]
+    in_chart = skews - se * (1 / (theta - lower) - 1 / (upper - theta)) / 2
+    worst = np.fmax.reduce(np.minimum(np.abs(skews), np.abs(in_chart)), initial=_LONGEST_MOVE)
+    return np.square(_LONGEST_MOVE / worst)
+
+
+def _faded(walks: Walks, share: Array, mle: Array) -> Array:
     values = np.where(share < 1, mle + share * (walks.values - mle), walks.values)
     return np.where(walks.endings == REACHED, values, mle)
 
@@ -174,13 +190,13 @@ def _deviance(summit: Summit, theta: Array, picks: Array) -> Array:
 def _drawn_back(summit: Summit, means: Array, medians: Array, picks: Array) -> Array:
     """The parameters must also be one law: a point well inside the joint likelihood region.
 
-    They go back from their mean-unbiased values to their median-unbiased ones, and on to the MLE.
-    If that would take one of them across its MLE, they go straight there.
+    They go back from their mean-unbiased values to nearly their median-unbiased ones, and on to
+    the MLE. If that would take one of them across its MLE, they go straight there.
     """
     chart, basis = summit.chart, summit.problem.reported
     mle, means, medians = (chart.coordinates(x[:, picks]) for x in (summit.theta, means, medians))
     crosses = (basis(means - mle) * basis(medians - mle) < 0).any(axis=0)
-    medians = np.where(crosses, (means + mle) / 2, medians)
+    medians = np.where(crosses, (means + mle) / 2, mle + _SHORT_OF_MEDIAN * (medians - mle))
 
     def along(way: Array) -> Array:
         """From the means at 0, through the medians at 1, to the MLE at 2."""

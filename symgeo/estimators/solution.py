@@ -53,6 +53,8 @@ class Solution:
     alarms: frozenset[int] = frozenset()
     #: The likelihood's summit, if the method has already surveyed it.
     known_summit: Summit | None = None
+    #: The share of each correction by r* that is made, which is less than 1 where the theory frays.
+    trust: Array | None = None
 
     @property
     def problem(self) -> Problem:

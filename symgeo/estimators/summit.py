@@ -22,12 +22,14 @@ from symgeo.runtime.stencil import axes_of, differentiate
 REACHED, ENDLESS, LEVELLED, LOST, _ = (ending.value for ending in Ending)
 #: A likelihood that rises towards a limit is stood in for by the point with this signed root.
 _NEAR_LIMIT = 0.1
+#: Or, if that is not found, by one whose log likelihood is no further than this below the top.
+_NEAR_ENOUGH = 0.5
 #: A log likelihood so near zero says that the data are certain, as with no failures.
 _CERTAIN = 1e-4
 #: A log or logit whose standard error is larger cannot be told from the end of its range.
 _VAGUE = 30.0
 #: A limiting model is excluded at this signed root. It is sought where a log or logit is in doubt.
-_CLEAR, _DOUBTED = 1.5, 0.7
+_CLEAR, _DOUBTED = 3.0, 0.7
 #: Beyond so many rows the versions of r* agree, and Severini's needs no quadrature.
 _MANY_ROWS = 2000
 #: Rules on [0, 1] that begin at 1: the nodes, then the weights.
@@ -267,13 +269,15 @@ class Summit:
         depth = np.where(self.is_certain[picks], np.sqrt(2 * np.log(2)), _NEAR_LIMIT)
         outset = self._moved(picks, roots.start[:, picks])
         route = outset._parameters(indices, picks)._replace(origin=far[indices, walks])
-        _, roots_there, endings, theta = outset._follow(
+        _, _, endings, theta = outset._follow(
             picks, route, -ends[indices, walks] * depth, 0 * depth, False, False, is_at_top=False
         )
-        # Where the walk was lost, the search's own last point serves, if it can be computed at.
-        form = self.problem.likelihood(self.chart)
-        is_near = (endings == REACHED) | (np.abs(roots_there) < 3 * depth)
-        is_near |= np.isnan(form.evaluate(roots.theta[:, picks], "score", self.sets[picks])[0])
+        # Where the walk was lost far below the top, the search's own last point serves, unless
+        # the derivatives overflow there.
+        form, sets = self.problem.likelihood(self.chart), self.sets[picks]
+        reached, found = (form.evaluate(x, "score", sets) for x in (theta, roots.theta[:, picks]))
+        is_near = self.top[picks] - self.problem.sizes[sets] * reached[0] < _NEAR_ENOUGH
+        is_near |= (endings == REACHED) | ~np.isfinite(found).all(axis=0)
         return self._moved(picks[is_near], theta[:, is_near]) if is_near.any() else self
 
     def _moved(self, picks: Array, points: Array) -> Summit:

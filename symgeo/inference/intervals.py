@@ -10,7 +10,7 @@ import numpy as np
 from symgeo.errors import ArgumentError
 from symgeo.estimators import signed_root
 from symgeo.estimators.functionals import Functional
-from symgeo.estimators.likelihood import can_be_coarsened, coarsened
+from symgeo.estimators.likelihood import coarsened
 from symgeo.estimators.solution import Solution
 from symgeo.estimators.summit import ENDLESS, LEVELLED, LOST, Summit
 from symgeo.inference.values import Values
@@ -146,7 +146,7 @@ def coarse_summit(solution: Solution, points: Array, sets: Array) -> tuple[Summi
 
     Gives the summit of those data sets that then have one, and a mask of them.
     """
-    if not can_be_coarsened(solution.setting):
+    if not solution.problem.has_moving_ends:
         return None
     setting = coarsened(solution.setting, points, sets)
     if not (mle := maxima(setting.problem, setting.ranges, sets)).is_interior.any():
@@ -166,9 +166,9 @@ def _limits(
     shape, goals = goals.shape, goals.ravel()
     repeated = (np.concatenate([x] * shape[0]) for x in (picks, shifts))
     walks = summit.of_functional(functional, next(repeated), goals, next(repeated), modified)
-    if not walks.endings.any():
+    is_lost = (walks.endings == LOST) | np.isnan(walks.values)
+    if not np.count_nonzero(walks.endings | is_lost):
         return walks.values.reshape(shape), None
-    is_lost = walks.endings == LOST
     found = np.where(is_lost | (walks.endings == ENDLESS), np.copysign(np.inf, goals), walks.values)
     if len(level := np.flatnonzero(walks.endings == LEVELLED)):
         chosen = np.tile(picks, shape[0])[level]

@@ -90,6 +90,13 @@ class Problem:
     def is_discrete(self) -> bool:
         return "discrete" in self.model.kinds
 
+    @property
+    def has_moving_ends(self) -> bool:
+        """Whether an end of the support can meet a value, which could then be censored."""
+        model = self.model
+        is_plain = model.is_likelihood and model.kinds == ["continuous"] and not model.markov
+        return model.constrained and is_plain
+
     @cached_property
     def scheme(self) -> Scheme | None:
         return None if self.planner is None else self.planner(self)
@@ -168,6 +175,15 @@ class Problem:
             return spread
         local, columns = np.split(self._columns, [len(self.model.parameters)])
         return local + np.add.reduceat(columns * spread, self.firsts[:-1])
+
+    def gaps(self, theta: Array, sets: Array) -> Array:
+        """By (side, row): how far each exact value is from an end of the support that can move."""
+        data = self.observations
+        ends = self.kernel("support", *self.by_row(theta, sets), *data.covariates)
+        moves = ends != self.kernel("hull", *data.values, *data.covariates)
+        moves &= True if data.cells is None else data.cells.is_exact
+        moves &= True if data.weights is None else data.weights > 0
+        return np.where(moves & np.isfinite(ends), np.abs(ends - data.values), np.inf)
 
     def reported(self, theta: Array) -> Array:
         return theta if self.basis is None else np.tensordot(self.basis, theta, 1)

@@ -46,7 +46,9 @@ cdef double HORIZON = 200.0  # a log or logit so far from the summit is at its e
 cdef double NEARBY = 0.25  # a point with r so near its goal will serve, if the walk cannot end
 cdef double SINGULAR = 12.0  # in the log of a determinant
 cdef double STRAIGHT = 1e-4  # a second difference that leaves Simpson's rule next to exact
-cdef double HIGHER = 0.5  # a point so far above the summit belongs to another peak, or a pole
+cdef double STRAY = 1.0  # of r* from its first-order value, at the summit
+# A point so far above the summit is near a pole: where the support moves, and where it does not.
+cdef double HIGHER = 0.5, FAR_HIGHER = 5.0
 
 
 ctypedef struct Walk:
@@ -62,6 +64,7 @@ ctypedef struct Walk:
     double height, value, multiplier, decrement  # at the last point that was accepted
     bint climbs  # the step from there is mostly towards the ridge
     double root
+    double expected  # the shift to first order
     double trusted  # the last shift that was found at a settled maximum
     double caution  # Levenberg's damping, which keeps a step out of directions that are nearly flat
     double pace  # the target's greatest change for a unit of r, near the goal
@@ -78,7 +81,7 @@ cdef class Ridge:
     cdef Chart chart
     cdef int p
     cdef bint modified, is_linear
-    cdef double deepest
+    cdef double deepest, highest
     cdef Walk* walks
     cdef Lanes* lanes
     cdef const Py_ssize_t[::1] sets
@@ -102,6 +105,9 @@ cdef class Ridge:
         cdef int p = form.dimension, size = 1 + p + p * p
         self.form, self.chart, self.p = form, chart, p
         self.likelihood = form if isinstance(form, Likelihood) else None
+        self.highest = HIGHER
+        if self.likelihood is not None and not self.likelihood.kernel.description.constrained:
+            self.highest = FAR_HIGHER
         self.walks, self.lanes = <Walk*>calloc(count + 1, sizeof(Walk)), allocate(4 * p)
         if not self.walks:
             raise MemoryError
@@ -299,7 +305,7 @@ cdef class Ridge:
             walk.climbs and gain < 0.0 and walk.decrement > noise
         ):
             self.retreat(job)
-        elif height > walk.top + HIGHER:
+        elif height > walk.top + self.highest:
             walk.ending, walk.pace = LOST, 0.0
         else:
             if walk.length == 1.0:
@@ -410,7 +416,10 @@ cdef class Ridge:
 
     cdef void shift_to(self, Walk* walk, double shift, double r) noexcept nogil:
         """Take r* - r as found at r, unless it has no value or the expansion has broken down."""
-        if not fabs(shift) < 3.0 + 0.25 * self.p:
+        cdef bint is_sound = fabs(shift) < 3.0 + 0.25 * self.p
+        if 0.0 < fabs(walk.expected) < 1.0:  # a first-order value that is small is a fair guide
+            is_sound &= fabs(shift - walk.expected) < STRAY * (1.0 + 0.5 * fabs(r))
+        if not is_sound:
             if walk.steps >= EAGER:
                 walk.shift, walk.shift_slope = walk.trusted, 0.0
             return
@@ -585,7 +594,7 @@ def follow(
         for job in range(count):
             walk = ridge.walks + job
             walk.ending, walk.top, walk.goal = WALKING, tops[picks[job]], given[0, job]
-            walk.shift = walk.trusted = given[1, job]
+            walk.shift = walk.trusted = walk.expected = given[1, job]
             walk.to_value = given[2, job] != 0.0
             if walk.to_value and ridge.is_linear:
                 walk.goal = chart.coordinate(indices[job], walk.goal)
@@ -628,6 +637,8 @@ def follow(
             if walk.ending >= LOST and walk.pace > 0.0:
                 walk.ending, walk.root = REACHED, walk.goal - walk.shift
                 walk.value = walk.origin + walk.pace * walk.root
+            if walk.ending != REACHED:  # the last trial may be anywhere
+                memcpy(&ridge.trial[job, 0], &ridge.y[job, 0], p * sizeof(double))
             given[0, job] = chart.point(indices[job], walk.value) if ridge.is_linear else walk.value
             given[1, job], ended[job] = walk.root + walk.shift, min(walk.ending, LOST)
         ridge.place(ridge.trial, jobs, picks.shape[0], points)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -23,6 +22,8 @@ _MANY = 8
 _FAR, _VAGUER = 7.0, 1e4
 #: How often a slow search is resumed, and how far a log or logit that runs off moves in a turn.
 _TURNS, _MOVING = 3, 1e-3
+#: An end has met a value if their gap is this share of the next. Gaps within _TIED times are one.
+_CORNERED, _TIED = 1e-7, 100.0
 #: Where the likelihood is tried between a start and a peak, to see if a valley parts them.
 _ON_THE_WAY = np.array([0.0, 0.35, 0.7])
 
@@ -42,7 +43,7 @@ class Roots:
     #: For each coordinate, the end of its range that it runs to: -1, 0 or 1.
     ends: Array
 
-    @cached_property
+    @property
     def is_interior(self) -> Array:
         return self.outcome == CONVERGED
 
@@ -85,7 +86,9 @@ def maxima(problem: Problem, chart: Chart, sets: Array, near: Array | None = Non
         first = search(problem, form, chart, sets[:1])
         near = np.repeat(first.theta if first.is_interior[0] else first.start, len(sets), axis=1)
     roots = search(problem, form, chart, sets, near)
-    return roots if roots.is_interior.all() else _settled(form, chart, _crawled(form, chart, roots))
+    if roots.is_interior.all():
+        return roots
+    return _settled(form, chart, _unless_cornered(problem, _crawled(form, chart, roots)))
 
 
 def _crawled(form: OneForm, chart: Chart, roots: Roots) -> Roots:
@@ -145,14 +148,14 @@ def search(
     `held` has the value of each coordinate that is not to move, and NaN for the others.
     """
     if near is not None:
-        roots = _from(form, chart, near, sets, held)
+        roots = _unless_cornered(problem, _from(form, chart, near, sets, held))
         if len(failed := np.flatnonzero(~roots.is_interior)):
             return roots.with_others(failed, search(problem, form, chart, sets[failed], None, held))
         return roots
     tries = starts(problem, chart, sets)
     if held is not None:
         tries[~np.isnan(held)] = held[~np.isnan(held), None, None]
-    roots = _from(form, chart, tries[:, :, 0], sets, held)
+    roots = _unless_cornered(problem, _from(form, chart, tries[:, :, 0], sets, held))
     if (problem.predictors or problem.model.is_exponential) and roots.is_interior.all():
         return roots
     lengths = problem.observations.lengths[sets]
@@ -166,6 +169,8 @@ def search(
     if not len(place):
         return roots
     others = _from(form, chart, tries[:, place, rank + 1], sets[place], held)
+    for k in set(rank.tolist()) if problem.has_moving_ends else ():
+        others.outcome[rank == k] = _unless_cornered(problem, others.taken(rank == k)).outcome
     order = np.lexsort((-others.height, others.outcome, place))
     best = order[np.diff(place[order], prepend=-1) > 0]
     place, others = place[best], others.taken(best)
@@ -173,6 +178,20 @@ def search(
     outcome = roots.outcome[place]
     is_better = (others.outcome < outcome) | ((others.outcome == outcome) & is_higher)
     return roots.with_others(place[is_better], others.taken(is_better))
+
+
+def _unless_cornered(problem: Problem, roots: Roots) -> Roots:
+    """A search may stall where an end of the support meets a value, at the foot of a pole."""
+    if not problem.has_moving_ends or not roots.is_interior.any():
+        return roots
+    data, gaps = problem.observations, problem.gaps(roots.theta, roots.sets).min(axis=0)
+    least = data.reduced(np.minimum, gaps)
+    others = np.where(gaps > _TIED * least[data.owners], gaps, np.inf)
+    nearest = data.reduced(np.minimum, others)
+    is_cornered = (
+        roots.is_interior & ((least < _CORNERED * nearest) & (nearest < np.inf))[roots.sets]
+    )
+    return replace(roots, outcome=np.where(is_cornered, Outcome.UNBOUNDED.value, roots.outcome))
 
 
 def starts(problem: Problem, chart: Chart, sets: Array) -> Array:
