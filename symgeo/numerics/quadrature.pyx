@@ -34,6 +34,7 @@ ctypedef struct Work:
     void* context
     int outputs
     double lower, upper
+    bint is_heavy  # a tail may last until its density overflows, where the rule then ends
     double lost  # the weight of nodes at which an integrand was not finite
     Lanes* nodes  # the node, then the inputs
     Lanes* values
@@ -157,10 +158,15 @@ cdef bint diverges(Work* work, int k) noexcept nogil:
     cdef double* weight = work.weight[0]
     cdef double* values = work.values[k]
     cdef double least = UNBOUNDED * work.sizes[k]
+    cdef int first = 0, last = LANES - 1
+    while work.is_heavy and first < LANES // 2 and weight[first] == 0.0:
+        first += 1
+    while work.is_heavy and last > LANES // 2 and weight[last] == 0.0:
+        last -= 1
     return (
-        fabs(weight[0] * values[0]) > max(fabs(weight[2] * values[2]), least)
-        or fabs(weight[LANES - 1] * values[LANES - 1])
-        > max(fabs(weight[LANES - 3] * values[LANES - 3]), least)
+        fabs(weight[first] * values[first])
+        > max(fabs(weight[first + 2] * values[first + 2]), least)
+        or fabs(weight[last] * values[last]) > max(fabs(weight[last - 2] * values[last - 2]), least)
     )
 
 
@@ -209,6 +215,23 @@ cdef void add_integrals(Work* work, Block out, int lane) noexcept nogil:
                     and work.sizes[k] > 1e-13 * work.sizes[0]):
                 work.sums[k] = NAN
     add_result(work, spacing * exp(peak), out, lane)
+
+
+cdef void retry_in_halves(Work* work, Block out, int lane) noexcept nogil:
+    """On the whole line the rule ends too soon for a heavy tail. A half-line is mapped by a log."""
+    cdef double centre, width, peak, check = 0.0
+    cdef int k
+    for k in range(work.outputs):
+        check += out[k][lane]
+    if isfinite(check) or isfinite(work.lower) or isfinite(work.upper):
+        return
+    locate(work, &centre, &width, &peak)
+    for k in range(work.outputs):
+        out[k][lane] = 0.0
+    work.upper, work.is_heavy = centre, True
+    add_integrals(work, out, lane)
+    work.lower, work.upper = centre, INFINITY
+    add_integrals(work, out, lane)
 
 
 cdef simd add_sums(Work* work, Block out, int lane) noexcept nogil:
@@ -270,13 +293,14 @@ cdef void quadrature(
             for k in range(outputs):
                 out[k][lane] = out[k][lane - 1]
             continue
-        work.lower, work.upper = given[0][lane], given[1][lane]
+        work.lower, work.upper, work.is_heavy = given[0][lane], given[1][lane], False
         for k in range(inputs):
             fill(work.nodes[k + 1], given[k + 2][lane], LANES)
         if discrete and work.lower > -INFINITY:
             add_sums(&work, out, lane)
         elif work.lower < work.upper and not discrete:
             add_integrals(&work, out, lane)
+            retry_in_halves(&work, out, lane)
         elif not work.lower >= work.upper:
             for k in range(outputs):
                 out[k][lane] = NAN

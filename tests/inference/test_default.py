@@ -66,6 +66,22 @@ def test_a_measure_refuses_a_mean_that_does_not_exist(method):
         models.lognormal.fit(HOURS, method).mean()
     with pytest.raises(symgeo.SymgeoError, match="does not exist"):
         models.lognormal.fit(FIVE, method).quantile(0.9)
+    with pytest.raises(symgeo.SymgeoError, match="does not exist"):
+        models.lognormal.fit(FIVE, method).quantile(0.01)
+
+
+@pytest.mark.parametrize("nu", [0.9, 1, 1.06, 1.15])
+def test_a_mean_is_found_wherever_two_heavy_tails_allow_one(nu):
+    found = models.student_t.compile().kernel("mean", 3.0, 2.0, float(nu))[0]
+    assert found == pytest.approx(3 if nu > 1 else np.nan, rel=1e-5, nan_ok=True)
+
+
+def test_a_corner_where_the_support_ends_on_a_value_is_no_maximum():
+    """Such a GPD sample ends its search at the uniform law, with a standard error of nothing."""
+    x = stats.genpareto.rvs(-0.25, size=(300, 10), random_state=np.random.default_rng(0))
+    fits = models.gpd.fit_many(x, level=0.95)
+    assert fits.se["xi"].min() > 0.05
+    assert np.mean(fits.intervals["xi"][1] < -0.25) < 0.04
 
 
 def test_the_parameters_are_one_law_that_fits():

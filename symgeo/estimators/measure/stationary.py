@@ -11,9 +11,9 @@ import numpy as np
 from symgeo.errors import BoxTestFailed
 from symgeo.estimators.functionals import Functional, kept_in_range
 from symgeo.estimators.measure import invariant
-from symgeo.estimators.measure.cubature import Frame, scatter
+from symgeo.estimators.measure.cubature import Frame, grid, scatter
 from symgeo.estimators.measure.decisions import Decision, decide
-from symgeo.estimators.measure.invariant import BOX_LIMIT, Dynamics, Extent, Invariant
+from symgeo.estimators.measure.invariant import BOX_LIMIT, DROP, Dynamics, Extent, Invariant
 from symgeo.estimators.measure.nodes import Measure
 from symgeo.estimators.potential import Potential
 from symgeo.estimators.setting import Setting
@@ -33,6 +33,8 @@ _QUANTILE_NODES = 2**14
 #: A mean so many standard errors from the decision is set by a far tail, and (5.3) cannot hold.
 #: Half as many are too many if the quantity's spread is also _HEAVY standard errors.
 _LONGEST_CORRECTION, _HEAVY = 1.0, 2.5
+#: In a small sample, tails are searched this far along a stretched rule, and this far down.
+_SMALL_SAMPLE, _FAR_REACH, _FAR_DROP = 30, 20.0, 60.0
 _FIRST = np.arange(1)
 
 
@@ -82,12 +84,34 @@ class Stationary:
             is_sound &= abs(result.value - at_decisions[0]) <= _LONGEST_CORRECTION * se / (
                 1 + is_heavy
             )
+        if is_sound and self.process.strict:
+            points, densities = self._outskirts
+            far = np.abs(functional(points, _FIRST) - at_decisions[0]) * densities
+            is_sound = not (far > se).any()
         if not is_sound:
             raise BoxTestFailed(
                 f"The mean of {functional.label} under the measure does not exist: it depends on "
                 "where the measure's tails are cut. Leave `method` out, or give a box."
             )
         return self._in_range(result, at_decisions[0], *functional.limits(_FIRST)[:, 0])
+
+    @cached_property
+    def _outskirts(self) -> tuple[Array, Array]:
+        """Points far beyond the box, and the density there over that at the centre.
+
+        A quantity may be tame in the box, and yet outgrow the density out here.
+        """
+        problem, frame, size = self.setting.problem, self.extent.frame, len(self.process.names)
+        if not self.process.on_grid or problem.sizes[0] > _SMALL_SAMPLE:
+            return self.decision.centres[:, :1], np.zeros(1)
+        rule = grid(0.5 * size, ((_FAR_REACH, _FAR_REACH),) * size)
+        y = frame.place(np.column_stack([np.zeros(size), rule.points]))[0]
+        plain = replace(self.process.potential, form=problem.one_form())
+        heights = problem.information[0] * plain.evaluate(plain.chart.points(y)[0], "score")[0]
+        y = y[:, heights[0] - heights < _FAR_DROP * self.method.tau]  # this needs no geometry
+        points, heights, _ = plain.log_density(y, self.method.tau)
+        drops = heights[0] - heights
+        return points, np.where(drops > DROP, np.exp(-drops), 0.0)
 
     @cached_property
     def cloud(self) -> Measure:
