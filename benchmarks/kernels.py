@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import ordinary
@@ -57,14 +58,22 @@ def plain(steps: int = 2000) -> Iterator[Row]:
         yield Row(f"Euler step: {name}", "ordinary Numba", *np.divide(seconds, CHAINS * steps), 4)
 
 
+def _every_family() -> Iterator[tuple[str, Model, list[float], dict[str, Any]]]:
+    """Each with a truth, and the covariates that it needs."""
+    for name, (truth, _) in TRUTHS.items():
+        model = getattr(models, name)
+        yield name, model, truth, {column: np.full(50, 10) for column in model.spec.covariates}
+    yield "dirichlet(3)", models.dirichlet(3), [2, 3, 4], {}
+    yield "categorical(3)", models.categorical(3), [0.3, 0.4], {}
+    yield "ordinal(3)", models.ordinal(3), [-0.7, 0.7], {}
+
+
 def catalogue(steps: int = 800) -> Iterator[Row]:
     """At each family's own choice of step, with no box."""
     seconds = {}
-    for name, (truth, _) in TRUTHS.items():
-        model = getattr(models, name)
-        if model.spec.covariates:
-            continue
-        arguments = model.sample(truth, 50, seed=0), truth
+    for name, model, truth, known in _every_family():
+        x = model.sample(truth, 50, seed=0, design=known or None)
+        arguments = {model.spec.variables[0]: x, **known} if known else x, truth
         simulate = model.compile().simulate
         with warnings.catch_warnings(action="ignore"):
             step = simulate(*arguments, chains=1, steps=1, burn_in=0).step

@@ -91,10 +91,12 @@ def _calibrated(truth: Law, mle: Law, others: Law, probability: float) -> float:
 
     from scipy.optimize import brentq
 
-    # Where a fitted support ends, no level may be far enough out. Then the quantile is stretched.
+    # Where a fitted support may end, the level needed swings with the shape, and none may be far
+    # enough out. The quantile's distance from the median is then stretched instead.
     start = math.log((1 - tail) / tail)
-    levels = [start - 2, start, start + 1, start + 4, _FURTHEST]
-    for limits, marks in ((at_level, levels), (stretched, [-2.0, 8.0])):
+    ways = [(at_level, [start - 2, start, start + 1, start + 4, _FURTHEST]), (stretched, [-2, 8.0])]
+    is_endless = np.isinf(others.support()[int(is_upper)])
+    for limits, marks in ways[::-1] if is_endless.any() and not is_endless.all() else ways:
         for low, high in pairwise(marks):
             if excess(limits, high) < 0 <= excess(limits, low):
                 x = brentq(partial(excess, limits), low, high, xtol=1e-3)
