@@ -30,7 +30,7 @@ def render(plan: Plan) -> str:
     for name in program.primitives:
         imports[PRIMITIVES[name].module].add("polygamma" if "polygamma" in name else name)
     tables = {
-        f"table_{number}": textwrap.wrap(", ".join(map(repr, table.values.tolist())), 92)
+        f"table_{number}": textwrap.wrap(str(table.values.tolist())[1:-1].replace("nan", "NAN"), 92)
         for number, table in enumerate(program.tables)
         if table.values is not None
     }

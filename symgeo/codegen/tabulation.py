@@ -146,7 +146,25 @@ def _table(
     intervals = [piece for piece in every if first <= piece[0] < last]
     outskirts = [x for x in every[::-1] if x[0] < first], [x for x in every if x[0] >= last]
     table = tabulate(values, intervals, ACCURACY, 2, floor, outskirts)
-    return None if table is None else _shortened(table)
+    if table is None:
+        return None
+    return _walled(_shortened(table), values, every) if has_integrals else _shortened(table)
+
+
+def _walled(table: Array, values: Callable[[Array], Array], wanted: list[Interval]) -> Array:
+    """Where a table ends early because its quadratures fail, add a last piece that has no values.
+
+    A chain that strays there then learns so at once, and not from a rule of 4,000 nodes.
+    """
+    pieces = list(table[2:].reshape(int(table[0]), -1))
+    for side, end, far in ((0, pieces[0][0], wanted[0][0]), (1, pieces[-1][1], wanted[-1][1])):
+        if abs(far) == 2.0**FURTHEST and abs(far) > 4 * abs(end) > 0 < far * end:
+            is_missing = np.isnan(values(np.array([2 * end, far])))
+            if (is_missing.mean(axis=0) > 0.5).all():
+                wall = np.full(len(pieces[0]), np.nan)
+                wall[:2] = sorted([end, math.copysign(1e300, far)])
+                pieces.insert(side * len(pieces), wall)
+    return np.concatenate([[len(pieces), table[1]], *pieces])
 
 
 def _shortened(table: Array) -> Array:

@@ -16,7 +16,7 @@ BLOCK = LANES
 
 
 cdef enum:
-    STUCK = 30  # moves in a row that were taken back at the horizon
+    STUCK = 100  # moves in a row that were taken back at the horizon
     PATROL = 16  # moves between two looks for chains that have run off
     LOST = 100  # such looks, after which one has failed
 
