@@ -1,7 +1,7 @@
 """The scoreboard: the default beside the MLE, on what users report, for every catalogue family.
 
 python benchmarks/truth.py [FAMILY ...] [--replicates 2000] [--kinds plain censored regression]
-                           [--csv FILE] [--jobs 2]
+                           [--csv FILE] [--jobs 2] [--seconds 5]
 python benchmarks/truth.py --report FILE
 
 No sample is left out. Where the likelihood has no maximum, the MLE's figures take the default's
@@ -11,6 +11,7 @@ stand-in for it, and `mle_refused` says how often.
 from __future__ import annotations
 
 import argparse
+import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -68,6 +69,7 @@ LIFETIMES = ("exponential", "weibull", "lognormal", "log_logistic", "gamma")
 IRREGULAR = {*LIMITS, "gpd", "von_mises"}
 QUANTILES = ("quantile(0.01)", "quantile(0.1)", "quantile(0.99)")
 ABSURDITIES = ["nan", "reversed", "outside", "crossing", "rejected"]
+_FEWEST = 200
 
 
 @dataclass(frozen=True)
@@ -173,6 +175,15 @@ def score(cell: Cell, replicates: int) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def score_within(cell: Cell, replicates: int, seconds: float) -> pd.DataFrame:
+    """Take fewer replicates, but at least _FEWEST, where they would take more than `seconds`."""
+    score(cell, 2)  # this builds the module
+    start = time.process_time()
+    pilot = score(cell, min(_FEWEST, replicates))
+    count = int(min(replicates, _FEWEST * seconds / (time.process_time() - start)))
+    return score(cell, count) if count > 1.5 * _FEWEST else pilot
+
+
 def deviances(found: Estimates) -> np.ndarray:
     """Twice the fall of the log likelihood from its top to the estimated parameters."""
     falls = [np.zeros(0)]
@@ -263,15 +274,15 @@ def main() -> None:
     parser.add_argument("--replicates", type=int, default=2000)
     parser.add_argument("--kinds", nargs="+", default=["plain", "censored", "regression"])
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--seconds", type=float, default=np.inf, help="roughly, for each cell")
     parser.add_argument("--csv")
     parser.add_argument("--report", help="print the report of a table that --csv wrote")
     given = parser.parse_args()
     if given.report:
         return report(pd.read_csv(given.report))
     with ProcessPoolExecutor(given.jobs) as pool:
-        parts = pool.map(
-            partial(score, replicates=given.replicates), cells(given.families, given.kinds)
-        )
+        scorer = partial(score_within, replicates=given.replicates, seconds=given.seconds)
+        parts = pool.map(scorer, cells(given.families, given.kinds))
         table = pd.concat(parts, ignore_index=True)
     if given.csv:
         table.to_csv(given.csv, index=False)

@@ -53,7 +53,7 @@ class Functional:
     index: int | None = None
     #: Rows that span the only combinations of the parameters that it depends on, if they are few.
     span: Array | None = None
-    #: The same on a scale that keeps more digits, and the rising function that leads back.
+    #: For a probability: its log odds, which keep more digits, and the function that leads back.
     stretched: tuple[Function, Callable[[Array], Array]] | None = None
     #: The same as a function of a loss's decisions, if it was stated in them.
     decided: Callable[[Array], Array] | None = None
@@ -70,6 +70,10 @@ class Functional:
             k,
             row[None] if len(row) > 1 else None,
         )
+
+    @property
+    def is_probability(self) -> bool:
+        return self.stretched is not None
 
     def __call__(self, theta: Array, sets: Array) -> Array:
         values = np.asarray(self.function(theta, sets), float)

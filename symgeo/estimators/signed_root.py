@@ -17,6 +17,7 @@ from symgeo.estimators.solution import Solution
 from symgeo.estimators.summit import REACHED, Summit, Walks
 from symgeo.numerics.arrays import Array
 from symgeo.runtime.methods import METHODS, Method
+from symgeo.runtime.problem import Problem
 from symgeo.runtime.provider import OneForm
 from symgeo.runtime.search import Roots
 
@@ -29,6 +30,8 @@ _LARGE = 1000
 _UNBIASED = 1e-7  # in standard errors
 #: A scale's median-unbiased value lies beyond its mean-unbiased one, and has the greater error.
 _SHORT_OF_MEDIAN = 0.85
+#: The correction of a probability fades beyond this standard error, as its range then binds.
+_VAGUE_PROBABILITY = 0.15
 #: The shares of the way between two points at which the likelihood is tried.
 _SHARES = np.linspace(0, 1, 9)
 
@@ -100,22 +103,20 @@ def on_the_curve(
     problem, sets, (size, count) = setting.problem, mle.sets, mle.theta.shape
     summit = Summit.of(problem, setting.ranges, mle)
     indices, picks = np.divmod(np.arange(size * count), count)
-    spread = (
-        covariance if problem.basis is None else np.einsum("aj,jlk->lak", problem.basis, covariance)
-    )
-    se = np.sqrt(problem.reported(spread).diagonal().T)
-    cubic = form.skewness(mle.theta.take(picks, 1), (spread / se).reshape(size, -1), sets[picks])
+    se, skews = _spread_and_skew(problem, form, mle.theta, covariance, sets)
     found = Expansion(
         problem.reported(mle.theta).ravel(),
         se.ravel(),
         (problem.reported(bias) / se).ravel(),
-        -problem.information[sets[picks]] * cubic,
+        skews.ravel(),
     )
     # A parameter such as a mean, whose MLE has no bias, is left as it is.
     is_direct = found.is_enough(problem.sizes[sets[picks]], setting.request.tol)
     is_direct = (is_direct & setting.is_free) | (np.abs(found.bias) < _UNBIASED)
 
-    trust = summit.clearance * _steadiness(setting, mle.theta, se, found.skew.reshape(size, count))
+    trust = summit.clearance * _steadiness(setting, mle.theta, se, skews)
+    if size > 2 and not (problem.model.by_rows or problem.model.conditions):
+        trust = np.minimum(trust, _steadiness_nearby(setting, form, mle, covariance / se))
 
     def at(goals: Array, chosen: Array) -> Array:
         values = found.value - found.se * found.bias * is_direct
@@ -151,8 +152,35 @@ def value_on_the_curve(solution: Solution, functional: Functional, found: Expans
             functional, picks, found.goal[picks], found.shift[picks], modified=True
         )
         assert solution.trust is not None
-        values[picks] = _faded(walks, solution.trust[picks], values[picks])
+        trust = solution.trust[picks]
+        if functional.is_probability:
+            trust = trust / np.maximum(found.se[picks] / _VAGUE_PROBABILITY, 1) ** 2
+        values[picks] = _faded(walks, trust, values[picks])
     return values
+
+
+def _spread_and_skew(
+    problem: Problem, form: OneForm, theta: Array, covariance: Array, sets: Array
+) -> tuple[Array, Array]:
+    """By (parameter, point): the MLE's standard error, and its mean less its median over that."""
+    size, basis = len(theta), problem.basis
+    spread = covariance if basis is None else np.einsum("aj,jlk->lak", basis, covariance)
+    se, each = np.sqrt(problem.reported(spread).diagonal().T), np.concatenate([sets] * size)
+    cubic = form.skewness(np.concatenate([theta] * size, 1), (spread / se).reshape(size, -1), each)
+    return se, (-problem.information[each] * cubic).reshape(size, -1)
+
+
+def _steadiness_nearby(setting: Setting, form: OneForm, mle: Roots, axes: Array) -> Array:
+    """The least steadiness a step along each of `axes`, which may show a singular law close by."""
+    chart, size = setting.ranges, len(axes)
+    y = chart.coordinates(mle.theta)
+    steps = axes / chart.points(y)[1][:, None]
+    points = chart.points(y[:, None] + np.concatenate([steps, -steps], 1))[0].reshape(size, -1)
+    sets = np.concatenate([mle.sets] * 2 * size)
+    se, skews = _spread_and_skew(
+        setting.problem, form, points, setting.covariance(points, sets), sets
+    )
+    return _steadiness(setting, points, se, skews / 2).reshape(2 * size, -1).min(axis=0)
 
 
 def _steadiness(setting: Setting, theta: Array, se: Array, skews: Array) -> Array:

@@ -84,6 +84,14 @@ def test_a_corner_where_the_support_ends_on_a_value_is_no_maximum():
     assert np.mean(fits.intervals["xi"][1] < -0.25) < 0.04
 
 
+def test_the_correction_fades_beside_a_law_whose_information_is_singular():
+    """The skew-normal's is at a shape of 0, where its first-order bias has no bound."""
+    x = stats.skewnorm.rvs(0.5, size=(60, 30), random_state=np.random.default_rng(0))
+    default, mle = (models.skew_normal.fit_many(x, m).params["scale"] for m in ("auto", "mle"))
+    errors = [np.mean((scale[~np.isnan(mle)] - 1) ** 2) ** 0.5 for scale in (default, mle)]
+    assert errors[0] < 1.1 * errors[1]
+
+
 def test_the_parameters_are_one_law_that_fits():
     mean = models.gamma.fit(HEIGHTS).distribution().mean()
     assert mean == pytest.approx(np.mean(HEIGHTS), abs=stats.sem(HEIGHTS))
