@@ -87,7 +87,7 @@ class Stationary:
         if is_sound and self.process.strict:
             points, densities = self._outskirts
             far = np.abs(functional(points, _FIRST) - at_decisions[0]) * densities
-            is_sound = not (far > se).any()
+            is_sound &= ~(far > se).any()
         if not is_sound:
             raise BoxTestFailed(
                 f"The mean of {functional.label} under the measure does not exist: it depends on "
