@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +23,7 @@ from symgeo.model import Model, dataset_of
 from symgeo.results.fit import Fit
 from symgeo.runtime.domain import cores
 from symgeo.runtime.observations import Observations
+from symgeo.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -161,21 +161,11 @@ def _build(models: list[Model], dataset: Dataset) -> None:
     ]
     if len(new) < 2:
         return
-    from rich.console import Console
-    from rich.progress import track
 
     def built(spec: Any) -> None:
         with suppress(SymgeoError):
             kernel_for(spec, *kinds)
 
-    with ThreadPoolExecutor(cores()) as pool:
-        jobs, is_quiet = pool.map(built, new), not (sys.stderr.isatty() or Console().is_jupyter)
-        list(
-            track(
-                jobs,
-                "Compiling the models",
-                len(new),
-                console=Console(stderr=True),
-                disable=is_quiet,
-            )
-        )
+    with ThreadPoolExecutor(cores()) as pool, progress_bar(None, len(new), "Compiling") as advance:
+        for _ in pool.map(built, new):
+            advance(1)

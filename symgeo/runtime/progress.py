@@ -14,7 +14,9 @@ PATIENCE = 1.0
 
 
 @contextmanager
-def progress_bar(wanted: bool | None, total: float) -> Iterator[Callable[[float], None]]:
+def progress_bar(
+    wanted: bool | None, total: float, label: str = "Simulating"
+) -> Iterator[Callable[[float], None]]:
     """Yield a function that any thread may call with the work that it has just done.
 
     By default the bar is shown in a terminal or a notebook, once the work has lasted a while.
@@ -36,10 +38,11 @@ def progress_bar(wanted: bool | None, total: float) -> Iterator[Callable[[float]
                 from rich.console import Console
                 from rich.progress import Progress
 
+                # A thread that refreshed it would be running when a process pool forks.
                 bar = stack.enter_context(
                     Progress(console=Console(stderr=True), auto_refresh=False)
                 )
-                bar.add_task("Simulating", total=total)
+                bar.add_task(label, total=total)
             bar.update(bar.task_ids[0], completed=done, refresh=True)
             due = time.monotonic() + 0.1
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import pickle
-import sys
 import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice, product
 from os import PathLike
@@ -24,6 +23,7 @@ from symgeo.estimators.request import Request
 from symgeo.inference.intervals import checked_level
 from symgeo.inference.targets import listed, targets_of
 from symgeo.runtime.domain import cores, whole
+from symgeo.runtime.progress import progress_bar
 from symgeo.specification.definition import Definition
 from symgeo.studies.checkpoint import Checkpoint
 from symgeo.studies.chunks import Chunk, chunks_of, empty_tally, run_chunk
@@ -152,7 +152,8 @@ def _tallies(
         store.write(tallies)
     results, saved = _in_order(plan, chunks_of(plan, done), executor), time.monotonic()
     try:
-        with closing(results), _progress_bar(progress, sum(done.values()), total) as advance:
+        with closing(results), progress_bar(progress, total) as advance:
+            advance(sum(done.values()))
             for n, tally in results:
                 tallies = tallies | {n: tallies[n] + tally}
                 if store and time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
@@ -215,17 +216,3 @@ def _check_picklable(plan: StudyPlan) -> None:
             f"The study cannot be sent to other processes: {error}. Give each target as text, or "
             "as a function at the top level of a module."
         ) from None
-
-
-@contextmanager
-def _progress_bar(wanted: bool | None, done: int, total: int) -> Iterator[Callable[[int], None]]:
-    if not (sys.stderr.isatty() if wanted is None else wanted):
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    # A thread that refreshed it would be running when a process pool forks.
-    with Progress(console=Console(stderr=True), auto_refresh=False) as bar:
-        task = bar.add_task("Simulating", total=total, completed=done)
-        yield lambda count: bar.update(task, advance=count, refresh=True)
