@@ -223,6 +223,8 @@ def _drawn_back(summit: Summit, means: Array, medians: Array, picks: Array) -> A
     """
     chart, basis = summit.chart, summit.problem.reported
     mle, means, medians = (chart.coordinates(x[:, picks]) for x in (summit.theta, means, medians))
+    # A walk along a flat ridge may have been carried to an end of a range.
+    means, medians = (np.where(np.isfinite(x), x, mle) for x in (means, medians))
     crosses = (basis(means - mle) * basis(medians - mle) < 0).any(axis=0)
     medians = np.where(crosses, (means + mle) / 2, mle + _SHORT_OF_MEDIAN * (medians - mle))
 
