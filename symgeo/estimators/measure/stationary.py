@@ -84,7 +84,7 @@ class Stationary:
             is_sound &= abs(result.value - at_decisions[0]) <= _LONGEST_CORRECTION * se / (
                 1 + is_heavy
             )
-        if is_sound and self.process.strict:
+        if is_sound and self.method.corrects and self.process.strict:
             points, densities = self._outskirts
             far = np.abs(functional(points, _FIRST) - at_decisions[0]) * densities
             is_sound &= ~(far > se).any()
