@@ -14,14 +14,13 @@ from setuptools.modified import newer_group
 toolchain = runpy.run_path("symgeo/build/toolchain.py")
 #: Cython's support for typed memory views is compiled once, here, and not into every module.
 SUPPORT = "symgeo.numerics.cython_support"
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
 class Build(build_ext):
     """Builds for any processor of this architecture, with the compiler that models will use."""
 
     def build_extensions(self) -> None:
-        self.parallel = self.parallel or min(CORES or 1, 16)
+        self.parallel = self.parallel or min(os.process_cpu_count() or 1, 16)
         try:
             self.c_compiler = toolchain["find_compiler"]()
             self.flags = self.c_compiler.portable_flags

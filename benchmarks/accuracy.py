@@ -5,8 +5,6 @@ Each scheme's bias is measured against the stationary equation, at steps that sh
 scheme's order.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

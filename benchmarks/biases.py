@@ -1,7 +1,5 @@
 """The simulations in the docs: python benchmarks/biases.py {table1,twenty,censoring}"""
 
-from __future__ import annotations
-
 import json
 import subprocess
 import sys

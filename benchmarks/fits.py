@@ -1,7 +1,5 @@
 """Whole jobs by the default method, each against the fastest peer at that same job."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os
@@ -12,7 +10,6 @@ from contextlib import redirect_stdout
 from functools import partial
 from io import StringIO
 from pathlib import Path
-from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -137,7 +134,6 @@ def logistic() -> Iterator[Row]:
 
 
 def analysis() -> Iterator[Row]:
-    sys.modules["rusampling"] = Mock()  # fitdistcp only samples with it, and it needs Python 3.12
     import fitdistcp
     from reliability.Fitters import Fit_Everything
 

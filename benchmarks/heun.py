@@ -1,7 +1,5 @@
 """The process of a gamma law's Jeffreys posterior, in logarithms, by Diffrax's Heun solver."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import diffrax

@@ -1,7 +1,5 @@
 """The simulator's step, Euler's unless stated. Times are for one chain-step."""
 
-from __future__ import annotations
-
 import sys
 import warnings
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Timing two things side by side, and the row of the table that results."""
 
-from __future__ import annotations
-
 import subprocess
 import timeit
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The Jeffreys posterior of a gamma law by BlackJAX. As a script: time to a first result."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import blackjax

@@ -1,7 +1,5 @@
 """Five families' chains as one would write them in Numba: a loop over chains, then over steps."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

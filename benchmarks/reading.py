@@ -3,8 +3,6 @@
 Each side is a whole process, so both pay for their imports. Unix only.
 """
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

@@ -3,8 +3,6 @@
 The peers are a dependency group: pip install --group peers
 """
 
-from __future__ import annotations
-
 import os
 import sys
 

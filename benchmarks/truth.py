@@ -8,8 +8,6 @@ No sample is left out. Where the likelihood has no maximum, the MLE's figures ta
 stand-in for it, and `mle_refused` says how often.
 """
 
-from __future__ import annotations
-
 import argparse
 import time
 from collections.abc import Iterator

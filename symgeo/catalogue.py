@@ -1,7 +1,5 @@
 """Well-known families. Each is only a specification: everything else is derived from it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import pairwise
 from numbers import Integral

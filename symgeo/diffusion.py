@@ -1,7 +1,5 @@
 """The compiled reflected simulator, for a user's own stochastic differential equation."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Libraries that are not installed with symgeo unless they are asked for."""
 
-from __future__ import annotations
-
 import importlib
 from types import ModuleType
 

@@ -1,14 +1,12 @@
 """A statistical model. It holds a definition, and delegates all work to the stages."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from os import PathLike
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from symgeo.build import cache
 from symgeo.build.modules import module_of
@@ -26,11 +24,19 @@ from symgeo.specification.definition import Definition
 from symgeo.specification.loss import Loss
 from symgeo.specification.spec import Spec
 from symgeo.specification.text import text_of
-
-if TYPE_CHECKING:
-    from symgeo.geometry.geometry import Geometry
-    from symgeo.numerics.arrays import Array
-    from symgeo.results.many import Fits
+lazy from symgeo.data.formulas import read_formula
+lazy from symgeo.expectations.known_tails import with_known_tails
+lazy from symgeo.geometry.checks import check_density
+lazy from symgeo.geometry.derivation import derive
+lazy from symgeo.geometry.geometry import Geometry
+lazy from symgeo.geometry.movers import movers
+lazy from symgeo.model_file import read_model
+lazy from symgeo.numerics.arrays import Array
+lazy from symgeo.results import storage
+lazy from symgeo.results.many import Fits, fit_many
+lazy from symgeo.specification.family import family_of
+lazy from symgeo.studies.design import sample
+lazy from symgeo.typeset import Choices, display, latex
 
 
 class Model(Definition):
@@ -80,8 +86,6 @@ class Model(Definition):
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> Model:
         """A file with the keys of `Model`, and also `fixed`, `equations` or `criterion`."""
-        from symgeo.model_file import read_model
-
         return read_model(path, cls)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -91,8 +95,6 @@ class Model(Definition):
         return f"<Model {self.name}({', '.join(self.parameters)}): {self.spec.statement}>"
 
     def _repr_latex_(self) -> str:
-        from symgeo.typeset import display
-
         return display(self.geometry)
 
     @property
@@ -107,9 +109,6 @@ class Model(Definition):
     @cached_property
     def geometry(self) -> Geometry:
         """The metric, connections and drifts as SymPy objects, derived on first use."""
-        from symgeo.geometry.derivation import derive
-        from symgeo.geometry.geometry import Geometry
-
         return Geometry(derive(self.spec))
 
     @cached_property
@@ -132,8 +131,6 @@ class Model(Definition):
         v_star, curvature and priors. `functional` adds the bias of a formula in the parameters.
         `tau` and `loss` are those of V*.
         """
-        from symgeo.typeset import Choices, latex
-
         return latex(self.geometry, document, Choices(sections, functional, tau, loss))
 
     def compile(self) -> ModuleType:
@@ -168,8 +165,6 @@ class Model(Definition):
 
     def fit_many(self, data: Any, method: str = "auto", **options: Any) -> Fits:
         """Fit many data sets in one call, with a status for each: see `symgeo.fit_many`."""
-        from symgeo.results.many import fit_many
-
         return fit_many(self, data, method, **options)
 
     def sample(
@@ -188,8 +183,6 @@ class Model(Definition):
         With `replicates` there are so many rows of them. A table `design`, or a matrix `X`, and an
         `offset` give the covariates.
         """
-        from symgeo.studies.design import sample
-
         return sample(self, truth, n, replicates, seed, table=design, X=X, offset=offset)
 
     def simulate(self, data: Any, start: Any = None, method: str = "auto", **options: Any) -> Run:
@@ -218,8 +211,6 @@ class Model(Definition):
         spec = stating.with_link(self.spec, name, link)
         if formula is None:
             return self._with(spec)
-        from symgeo.data.formulas import read_formula
-
         read_formula(formula)
         added = ((linked, formula) for linked, _ in spec.links[len(self.spec.links) :])
         return Model.of(spec, (*self.formulas, *added), self.rate, self.held)
@@ -302,8 +293,6 @@ def competing(first: Model, second: Model, *others: Model) -> Model:
 
 
 def _parts(*models: Any) -> list[Spec]:
-    from symgeo.expectations.known_tails import with_known_tails
-
     if strays := [model for model in models if not isinstance(model, Model)]:
         raise ModelError(f"A law is made from models, and {strays[0]!r} is not one.")
     return [with_known_tails(model.spec) for model in models]
@@ -311,16 +300,12 @@ def _parts(*models: Any) -> list[Spec]:
 
 def _checked(spec: Spec) -> Spec:
     if not cache.is_generated(spec):
-        from symgeo.geometry.checks import check_density
-
         check_density(spec)
     return spec
 
 
 def load(path: str | PathLike[str]) -> Fit:
     """What `Fit.save` wrote. Nothing is compiled or run until it is asked for more."""
-    from symgeo.results import storage
-
     stored = storage.read(path)
     model = Model.of(**vars(stored.model))
     return replace(Fit(**vars(stored)), model=model)
@@ -334,9 +319,6 @@ def _natural_parameter(spec: Spec) -> str:
         return "".join(free[:1])
 
     def derive() -> str:
-        from symgeo.geometry.movers import movers
-        from symgeo.specification.family import family_of
-
         return " ".join(movers(family_of(plain)))
 
     # An atom's weight aside, the covariates act on the law that the atom was added to.

@@ -1,7 +1,5 @@
 """Models in TOML. A mistake is reported with its key."""
 
-from __future__ import annotations
-
 import difflib
 import re
 import tomllib

@@ -1,7 +1,5 @@
 """The catalogue: `symgeo.models.gamma` and the rest. `symgeo models` lists them."""
 
-from __future__ import annotations
-
 from functools import cache, wraps
 from typing import Any
 

@@ -1,15 +1,14 @@
 """Several laws fitted to the same data, and ranked."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from symgeo.build.cache import is_generated
 from symgeo.catalogue import SPECS
@@ -24,9 +23,7 @@ from symgeo.results.fit import Fit
 from symgeo.runtime.domain import cores
 from symgeo.runtime.observations import Observations
 from symgeo.runtime.progress import progress_bar
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from symgeo.results.plots.quantiles import side_by_side
 
 _LINE = ("normal", "logistic", "gumbel", "gev")
 _POSITIVE = ("exponential", "gamma", "weibull", "lognormal", "log_logistic", "inverse_gaussian")
@@ -63,8 +60,6 @@ def compare(
     quantity in `estimate` gets a column, and with a `level` two more. A model that fails has its
     refusal as its `status`, and stops no other. The fits are drawn on Matplotlib's `ax`, if given.
     """
-    import pandas as pd
-
     dataset, targets = dataset_of(data, options), targets_of(estimate)
     chosen = _labelled(USUAL[_kind(dataset)] if models is None else models)
     if len({is_discrete(model.spec) for model in chosen.values()}) != 1:
@@ -87,8 +82,6 @@ def compare(
     odds = np.exp((table["aicc"].min() - table["aicc"]) / 2)
     table["weight"] = odds / odds.sum()
     if ax is not None and fits:
-        from symgeo.results.plots.quantiles import side_by_side
-
         side_by_side({label: fits[label] for label in table["model"] if label in fits}, ax)
     return table
 

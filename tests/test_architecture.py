@@ -38,8 +38,8 @@ def running_text(path):
 
 def stages_imported(path):
     text = running_text(path)
-    names = re.findall(r"^\s*(?:from|import) symgeo\.(\w+)", text, re.MULTILINE)
-    for line in re.findall(r"^\s*from symgeo import (.*)", text, re.MULTILINE):
+    names = re.findall(r"^\s*(?:lazy )?(?:from|import) symgeo\.(\w+)", text, re.MULTILINE)
+    for line in re.findall(r"^\s*(?:lazy )?from symgeo import (.*)", text, re.MULTILINE):
         names += line.split(", ")
     return set(names) & set(STAGES)
 

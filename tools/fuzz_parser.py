@@ -1,14 +1,21 @@
 """Fuzz the formula parser: any text gives a formula or a ModelError, quickly, and runs nothing.
 
-    python tools/fuzz_parser.py -max_total_time=600
+    python3.14 tools/fuzz_parser.py -max_total_time=600
 
-It needs atheris. Arguments go to libFuzzer, and override the caps below.
+It needs Atheris, which has no build for Python 3.15. Arguments go to libFuzzer, and override
+the caps below.
 """
 
 import sys
+from pathlib import Path
+from types import ModuleType
 
 import atheris
 import sympy as sp
+
+# The package's own __init__ has lazy imports, which are new in Python 3.15. The parser has none.
+sys.modules["symgeo"] = ModuleType("symgeo")
+sys.modules["symgeo"].__path__ = [str(Path(__file__).parents[1] / "symgeo")]
 
 with atheris.instrument_imports(include=["symgeo.specification"]):
     from symgeo.errors import ModelError

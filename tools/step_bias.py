@@ -6,8 +6,6 @@ The data are those of the folder SYMGEO_TEST_DATA. Errors are in standard deviat
 seeds they are averaged, which leaves the bias.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

@@ -1,7 +1,5 @@
 """Generated source and built libraries, each stored under a hash of all that it depends on."""
 
-from __future__ import annotations
-
 import atexit
 import hashlib
 import importlib.util
@@ -20,6 +18,7 @@ from pathlib import Path
 from types import ModuleType
 
 import platformdirs
+lazy from filelock import FileLock
 
 from symgeo.build.compiler import BUILDING, PACKAGE, SUFFIX, Builder, MissingCompilerError
 from symgeo.errors import BuildError
@@ -132,8 +131,6 @@ def _stored(name: str, write: Callable[[Path], object]) -> Path:
 
 def _written(path: Path, write: Callable[[Path], object]) -> Path:
     """The lock is the kernel's, so it dies with a builder that is killed."""
-    from filelock import FileLock  # slow to import, and a hit has no need of it
-
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock"):
         if not _is_intact(path):

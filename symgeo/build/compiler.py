@@ -1,7 +1,5 @@
 """From a Cython file to a library. The tools run in subprocesses, and leave this one as it was."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys
@@ -10,8 +8,10 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+lazy from concurrent.futures import ThreadPoolExecutor
 
 from symgeo.errors import BuildError
+lazy from symgeo.build import toolchain
 
 PACKAGE = Path(__file__).parents[1]
 SUFFIX: str = sysconfig.get_config_var("EXT_SUFFIX")
@@ -30,8 +30,6 @@ class Builder(ExitStack):
 
     def prepare(self) -> Callable[[bytes], str | None]:
         """Start Cython, if that is not yet done, so that it loads while the source is written."""
-        from symgeo.build import toolchain  # a model that is cached has no need of it
-
         if self._translate is None:
             folder = self.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
             directives = ",".join(f"{name}={value}" for name, value in toolchain.DIRECTIVES.items())
@@ -45,10 +43,6 @@ class Builder(ExitStack):
 
         The module is named as the library is, up to the first dot.
         """
-        from concurrent.futures import ThreadPoolExecutor
-
-        from symgeo.build import toolchain
-
         stem = library.name.removesuffix(SUFFIX) + BUILDING
         folder = tempfile.TemporaryDirectory("", stem, library.parent, ignore_cleanup_errors=True)
         with folder as scratch, ThreadPoolExecutor(1) as aside:

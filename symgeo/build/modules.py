@@ -1,7 +1,5 @@
 """The compiled module for each kind of recipe. SymPy is imported only when one is not cached."""
 
-from __future__ import annotations
-
 import importlib
 from functools import lru_cache
 from pathlib import Path
@@ -13,17 +11,16 @@ from symgeo.build.notice import announced
 from symgeo.catalogue import SPECS
 from symgeo.specification.recipes import Recipe
 from symgeo.specification.spec import Spec
+lazy from symgeo.codegen.plans import plan
+lazy from symgeo.codegen.render import render
+lazy from symgeo.specification.deadline import deadline
+lazy from symgeo.specification.limits import MAX_DERIVATION_SECONDS
 
 PREBUILT = ("bernoulli", "gamma", "normal", "weibull")
 
 
 def generate(recipe: Recipe) -> str:
     """Run every stage from a recipe to Cython source."""
-    from symgeo.codegen.plans import plan
-    from symgeo.codegen.render import render
-    from symgeo.specification.deadline import deadline
-    from symgeo.specification.limits import MAX_DERIVATION_SECONDS
-
     return deadline(MAX_DERIVATION_SECONDS, "Deriving the module")(lambda: render(plan(recipe)))()
 
 

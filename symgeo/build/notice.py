@@ -1,7 +1,5 @@
 """A word to a person who is waiting for a build. Scripts and logs get none."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Iterator

@@ -3,8 +3,6 @@
 The compiler is called directly, since on Windows setuptools insists on Microsoft's.
 """
 
-from __future__ import annotations
-
 import importlib.util
 import locale
 import os

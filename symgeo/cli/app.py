@@ -1,7 +1,5 @@
 """The commands, and how every one of them ends."""
 
-from __future__ import annotations
-
 import errno
 import json
 import os

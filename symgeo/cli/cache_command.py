@@ -1,7 +1,5 @@
 """symgeo cache"""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from symgeo.build.cache import cache_directory, cached_files, clear

@@ -1,7 +1,5 @@
 """symgeo compare"""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -13,6 +11,7 @@ from symgeo.cli.source import Reading, Roles, open_file, understood, with_lines
 from symgeo.cli.terminal import show, show_table, worded
 from symgeo.errors import ArgumentError
 from symgeo.extras import require
+lazy from symgeo.results.plots.axes import new_axes
 
 
 def compare(
@@ -62,8 +61,6 @@ def compare(
     ax = None
     if plot:
         require("matplotlib", "plot")
-        from symgeo.results.plots.axes import new_axes
-
         ax = new_axes()
     with with_lines(data.lines, data.whole.rows):
         table = ranking.compare(

@@ -1,7 +1,5 @@
 """Several methods on one data set. A refusal by one does not hide the others."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """symgeo fit"""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal

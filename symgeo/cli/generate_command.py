@@ -1,7 +1,5 @@
 """symgeo generate"""
 
-from __future__ import annotations
-
 import keyword
 import re
 import sys

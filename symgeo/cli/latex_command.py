@@ -1,7 +1,5 @@
 """symgeo latex"""
 
-from __future__ import annotations
-
 from symgeo.cli.options import UNCHANGED, Changes, ModelName, load_model
 from symgeo.cli.terminal import progress, show
 

@@ -1,7 +1,5 @@
 """symgeo models"""
 
-from __future__ import annotations
-
 from symgeo.build.modules import PREBUILT
 from symgeo.catalogue import SIZED, SPECS
 from symgeo.cli.terminal import show, show_table

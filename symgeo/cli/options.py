@@ -1,7 +1,5 @@
 """MODEL, the options that change it, and values that are written NAME=VALUE."""
 
-from __future__ import annotations
-
 import difflib
 import math
 import os

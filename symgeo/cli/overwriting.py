@@ -1,7 +1,5 @@
 """No command writes over a file that it reads, by any path or link."""
 
-from __future__ import annotations
-
 import os
 import stat
 import sys

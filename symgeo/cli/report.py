@@ -1,7 +1,5 @@
 """A comparison of methods, for a person or for a program."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections import defaultdict

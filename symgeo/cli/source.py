@@ -1,7 +1,5 @@
 """FILE and the options that describe its rows, as the arguments of `Model.fit`."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

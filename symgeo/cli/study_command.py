@@ -1,7 +1,5 @@
 """symgeo study"""
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import signal

@@ -1,13 +1,16 @@
 """Results go to standard output, and all else to standard error. No text is read as markup."""
 
-from __future__ import annotations
-
 import ast
 import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -29,7 +32,7 @@ def _flag(name: str, text: str) -> str:
     flag = f"--{name.replace('_', '-')}"
     try:
         value = ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         value = text
     match name, value:
         case "missing", "drop":
@@ -53,11 +56,6 @@ def say(text: str) -> None:
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> None:
     """The first `labels` columns are words, and the rest numbers. No cell is ever cut."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for k, name in enumerate(header):
         table.add_column(Text(plain(name)), justify="left" if k < labels else "right")
@@ -75,8 +73,5 @@ def progress(activity: str) -> Iterator[Callable[[str], None]]:
     if not sys.stderr.isatty():
         yield lambda _: None
         return
-    from rich.console import Console
-    from rich.text import Text
-
     with Console(stderr=True).status(Text(plain(activity))) as status:
         yield lambda words: status.update(Text(plain(words)))

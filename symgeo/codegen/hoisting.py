@@ -1,7 +1,5 @@
 """Lift out of a formula the parts that need not be computed in its loop."""
 
-from __future__ import annotations
-
 from collections.abc import Set
 from functools import cache
 

@@ -1,7 +1,5 @@
 """The routines that describe the law of one observation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import sympy as sp
@@ -13,7 +11,7 @@ from symgeo.expectations.marginals import marginal_densities
 from symgeo.expectations.tails import closed_quantile, log_probability
 from symgeo.geometry.derivation import Derivation
 
-Ends = list[tuple[float, float]]
+type Ends = list[tuple[float, float]]
 
 
 def regular(formulas: Sequence[sp.Expr], derivation: Derivation, ends: Ends) -> list[sp.Expr]:

@@ -1,7 +1,5 @@
 """The routines of one row's log likelihood, which runtime/likelihood.pyx adds up."""
 
-from __future__ import annotations
-
 import sympy as sp
 
 from symgeo.codegen.law_plan import declared, impossible, regular

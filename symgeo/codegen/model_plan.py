@@ -1,7 +1,5 @@
 """The kernel plan of a model: which routines its module has, and the formulas of each."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

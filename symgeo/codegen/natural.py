@@ -1,7 +1,5 @@
 """The drift and the noise of (1.4) from a score and a metric, with few divisions and roots."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The kernel plan of each kind of recipe."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

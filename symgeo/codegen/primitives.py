@@ -1,7 +1,5 @@
 """Rewrite formulas in the functions that kernels have, in forms that float64 does not ruin."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial

@@ -1,7 +1,5 @@
 """Lowered formulas as Cython expressions, in names that are safe and still the user's."""
 
-from __future__ import annotations
-
 import keyword
 import re
 import textwrap

@@ -1,7 +1,5 @@
 """A kernel plan as the text of a Cython module."""
 
-from __future__ import annotations
-
 import textwrap
 from collections import defaultdict
 from functools import cache

@@ -1,7 +1,5 @@
 """Schedule formulas as a routine: short loops over the lanes, between calls to the runtime."""
 
-from __future__ import annotations
-
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -25,7 +23,7 @@ WEIGHT = sp.Dummy("weight", real=True)
 _MOST_ARRAYS = 64
 
 #: Statements: what each assigns to, and its formula.
-Loop = list[tuple[sp.Symbol | str, sp.Expr]]
+type Loop = list[tuple[sp.Symbol | str, sp.Expr]]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Rewrite a routine's lowered formulas so that they need fewer costly primitives."""
 
-from __future__ import annotations
-
 from itertools import permutations
 
 import sympy as sp

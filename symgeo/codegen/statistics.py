@@ -4,8 +4,6 @@ Each function t of the data is written as its mean plus a deviation. Raw powers 
 variance of 0 for data near 1e9.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Tabulate the functions of one parameter that need quadrature, or that cancel in float64."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """From observations to the problem that they make with a model, in the module that serves both."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -17,6 +15,7 @@ from symgeo.runtime.observations import Observations
 from symgeo.runtime.problem import Problem, bind
 from symgeo.specification.definition import Definition
 from symgeo.specification.spec import Spec
+lazy from symgeo.expectations.numeric import numeric
 
 
 @lru_cache(maxsize=256)
@@ -70,8 +69,6 @@ def alike(
 
 def _information(rate: str, sizes: Array) -> Array:
     """a_n ** -2"""
-    from symgeo.expectations.numeric import numeric
-
     values = numeric(rate, ("n",))(sizes)
     if not ((values > 0) & (values < np.inf)).all():
         raise ArgumentError(f"The rate {rate!r} must be positive, but is {values.min():g} here.")

@@ -1,7 +1,5 @@
 """Every kind of censoring, read as one thing: each value lies in a cell (lower, upper]."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

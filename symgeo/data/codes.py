@@ -1,7 +1,5 @@
 """Values that stand for "missing": those that a user declares, and those that look the part."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

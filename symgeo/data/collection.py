@@ -1,7 +1,5 @@
 """Many data sets as a user gives them, read into as few `Observations` as may be."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -246,7 +244,7 @@ def _joined(parts: Any) -> tuple[Array, Array]:
     if None in (lengths := [_length(part) for part in parts]):
         raise ValueError
     is_masked = any(isinstance(part, np.ma.MaskedArray) for part in parts)
-    values = (np.ma.concatenate if is_masked else np.concatenate)(parts)
+    values = np.ma.concatenate(parts) if is_masked else np.concatenate(parts)
     if values.dtype.kind not in "fiub":
         raise ValueError
     return values, np.array(lengths)

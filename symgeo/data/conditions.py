@@ -1,7 +1,5 @@
 """Yes or no for each row: from a condition on a column, from 1 and 0, or from words."""
 
-from __future__ import annotations
-
 import ast
 import operator
 import re
@@ -113,7 +111,7 @@ def _literals(condition: Comparison) -> list[Any]:
         return [text[1:-1] if re.fullmatch(_LABEL, text) else text]
     try:
         values = ast.literal_eval(f"[{text[1:-1]}]")
-    except (ValueError, TypeError, SyntaxError):
+    except ValueError, TypeError, SyntaxError:
         values = None
     if not values or text[0] not in "([":
         raise ArgumentError(f"After 'in', write a list like (1, 2) or ('A', 'B'), not {text!r}.")

@@ -1,7 +1,5 @@
 """The data as the user gave them, and the checked observations that they are."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -16,6 +14,7 @@ from symgeo.runtime import intake
 from symgeo.runtime.observations import Observations, Predictor
 from symgeo.runtime.problem import check_predictors, coefficient_names
 from symgeo.specification.definition import Definition
+lazy from symgeo.data.formulas import read_formula
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +102,6 @@ def predictors_of(
     predictors = {}
     for name, _ in definition.spec.links:
         if name in formulas:
-            from symgeo.data.formulas import read_formula  # pandas is slow to import
-
             predictors[name] = read_formula(formulas[name]).predictor(dataset.data, like)
             if name == definition.spec.shift:
                 predictors[name] = predictors[name].without("Intercept")
@@ -144,8 +141,6 @@ def _observed(definition: Definition, dataset: Dataset) -> Any:
     spec, table = definition.spec, dataset.data
     values = None if dataset.column is None else intake.column(table, dataset.column)
     for _, text in definition.formulas:
-        from symgeo.data.formulas import read_formula
-
         if values is None and (formula := read_formula(text)).response is not None:
             values = formula.response_of(table)
     if values is None:

@@ -1,7 +1,5 @@
 """The terms of a formula, applied to a table."""
 
-from __future__ import annotations
-
 import math
 from itertools import islice
 from typing import Any

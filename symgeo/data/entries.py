@@ -1,7 +1,5 @@
 """What the text of a cell stands for."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata
@@ -97,7 +95,7 @@ def plain_number(cell: Any) -> float:
     """The number of a cell that holds one, with a decimal point and nothing more, or else NaN."""
     try:
         return math.nan if isinstance(cell, str) and ("_" in cell or "<" in cell) else float(cell)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return math.nan
 
 

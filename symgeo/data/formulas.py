@@ -1,7 +1,5 @@
 """A regression's formula: the columns that it reads, its response and its predictor."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass

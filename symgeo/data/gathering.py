@@ -1,12 +1,10 @@
 """The columns that a fit reads, copied out of whatever the user gave, and with text interpreted."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +18,7 @@ from symgeo.numerics.arrays import Array
 from symgeo.runtime import intake
 from symgeo.specification.definition import Definition
 from symgeo.specification.spec import Spec
-
-if TYPE_CHECKING:
-    from symgeo.data.formulas import Formula
+lazy from symgeo.data.formulas import Formula, read_formula, with_dot_as
 
 FLAGS = ("event", "below")
 AMOUNTS = ("weights", "offset", "censor_times")
@@ -34,8 +30,6 @@ _ROUNDING = 0.02
 def formulas_of(definition: Definition) -> list[Formula]:
     if not definition.formulas:
         return []
-    from symgeo.data.formulas import read_formula  # pandas is slow to import
-
     return [read_formula(text) for _, text in definition.formulas]
 
 
@@ -70,8 +64,6 @@ def without_dots(definition: Definition, dataset: Dataset) -> Definition:
     """The dot of a formula stands for the columns that have no other role."""
     if not any(formula.has_dot for formula in formulas_of(definition)):
         return definition
-    from symgeo.data.formulas import with_dot_as
-
     if not intake.is_table(dataset.data):
         raise DataError("A formula needs a table: a data frame or a mapping of columns.")
     table, response = intake.columns_of(dataset.data), response_of(definition)

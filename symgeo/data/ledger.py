@@ -1,7 +1,5 @@
 """What became of the rows of each data set, where several may be laid end to end."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field

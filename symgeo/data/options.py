@@ -3,8 +3,6 @@
 It acts row by row, so it serves one data set, or many that are laid end to end.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from numbers import Real

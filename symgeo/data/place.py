@@ -1,7 +1,5 @@
 """The covariates at which a regression is read."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any

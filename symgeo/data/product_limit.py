@@ -1,7 +1,5 @@
 """Kaplan and Meier's estimate of a law, for each of many data sets."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

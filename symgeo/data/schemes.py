@@ -1,7 +1,5 @@
 """What might have been seen. The expected information is a weighted sum over those cells."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Formulaic runs the factors of a formula as Python, so each is vetted first."""
 
-from __future__ import annotations
-
 import ast
 import keyword
 import re

@@ -6,8 +6,6 @@ darwin: differences in height, in eighths of an inch, of crossed and self-fertil
     Darwin (1876); Fisher (1935).
 """
 
-from __future__ import annotations
-
 from importlib.resources import files
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The first-order bias (4.5) of a functional at tau = 0, and its removal. Points are columns."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from symgeo.estimators.functionals import Functional, Jet, kept_in_range

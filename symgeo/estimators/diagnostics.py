@@ -1,7 +1,5 @@
 """Signs that an estimate should not be taken on trust. Sizes are in standard errors."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any

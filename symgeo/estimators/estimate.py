@@ -1,7 +1,5 @@
 """From data sets and a request to estimates, with the rule by which `auto` chooses."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

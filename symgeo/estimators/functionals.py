@@ -1,7 +1,5 @@
 """Smooth functions of the parameters, with the derivatives that corrections need."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,7 +12,7 @@ from symgeo.runtime.problem import Problem
 from symgeo.runtime.stencil import axes_of, differentiate
 
 #: Takes the parameters along the first axis, and the data set of each point along the last.
-Function = Callable[[Array, Array], Array]
+type Function = Callable[[Array, Array], Array]
 
 
 class Jet(NamedTuple):

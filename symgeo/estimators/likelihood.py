@@ -1,7 +1,5 @@
 """The default for a likelihood: `rstar` where the theory holds, and the MLE where it ends."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

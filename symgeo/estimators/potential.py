@@ -4,8 +4,6 @@ Where the one-form is not closed, the integral is taken along the ray from a cen
 that leaves over is a circulation.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cache
 

@@ -1,7 +1,5 @@
 """What it means when a data set has no root, in words."""
 
-from __future__ import annotations
-
 from collections.abc import Generator
 
 import numpy as np
@@ -36,7 +34,7 @@ def with_enough_data(setting: Setting) -> Generator[Refusal, None, Array]:
         is_one_sided = data.bounded_units == 0
     is_bad = is_few | is_one_sided
     for k in is_bad.nonzero()[0].tolist():
-        yield Refusal(setting.members[k], _too_few(problem.alone(k), is_one_sided[k]))
+        yield Refusal(setting.members[k], _too_few(problem.alone(k), bool(is_one_sided[k])))
     return (~is_bad).nonzero()[0]
 
 

@@ -1,7 +1,5 @@
 """What a user asks of a fit, as a row of the table of methods."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any

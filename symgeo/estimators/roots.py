@@ -1,7 +1,5 @@
 """The methods at tau = 0 whose measure is one node: the root of -Psi_n + g V / n."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator
 from typing import Any
 

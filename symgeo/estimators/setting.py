@@ -1,7 +1,5 @@
 """A problem in its domain, with what the user has asked of it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -4,8 +4,6 @@ r* = 0 is median-unbiased. The estimate is moved along the curve from there by t
 gap between its mean and its median, which the bias (4.5) and the median drift give.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

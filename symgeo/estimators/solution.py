@@ -1,7 +1,5 @@
 """What every method gives, for the data sets that it has solved."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -180,4 +178,4 @@ class Refusal(NamedTuple):
 
 
 #: What a method makes of some data sets: each is in one solution, or one refusal.
-Outcomes = Iterator[Solution | Refusal]
+type Outcomes = Iterator[Solution | Refusal]

@@ -1,7 +1,5 @@
 """The top of a likelihood, and the constrained maxima on the way down from it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property

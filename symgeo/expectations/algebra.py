@@ -4,8 +4,6 @@ Sums go over the least common multiple of the factors and cancel by trial divisi
 common divisor is ever taken. A formula that would grow too large is left as it was.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math
@@ -21,7 +19,7 @@ from symgeo.expectations.atoms import Atoms, is_special
 from symgeo.specification.stable import Stable
 
 #: A numerator, and the powers of the factors of its denominator.
-Fraction = tuple[PolyElement, Counter[PolyElement]]
+type Fraction = tuple[PolyElement, Counter[PolyElement]]
 
 MAX_TERMS = 2000
 _MAX_FACTORED_TERMS = 14

@@ -1,7 +1,5 @@
 """The generators of a formula, made independent so that a zero is recognised as one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 import sympy as sp
@@ -14,7 +12,7 @@ _MAX_POWER = 24
 _MAX_SHIFT = 12
 
 #: base**(multiple * exponent)
-_Piece = tuple[sp.Expr, sp.Expr, sp.Rational]
+type _Piece = tuple[sp.Expr, sp.Expr, sp.Rational]
 
 
 def is_special(atom: sp.Expr) -> bool:

@@ -1,7 +1,5 @@
 """Integrals over a part of the support, for a continuous law whose tail is closed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 

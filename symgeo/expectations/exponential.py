@@ -3,8 +3,6 @@
 With log p = c(theta) . T(x) + A(theta) + h(x), a score of mean zero fixes the means of T.
 """
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A sum over a few outcomes, written out."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """Expressions as a graph. SymPy walks them as trees, which is slow when much is shared."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """The fallback: expectations left as sums of c(theta) * Moment, over one measure for each piece."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Rule B: a change of variable under which the density is a gamma or a beta law."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math

@@ -1,7 +1,5 @@
 """A law's closed tails, written into its specification so that laws made from it have them too."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import sympy as sp

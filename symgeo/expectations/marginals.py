@@ -1,7 +1,5 @@
 """Variables integrated out in closed form, where each in turn has a classical kernel."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A user's formula as a NumPy function. Nothing is compiled, and nothing is executed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 

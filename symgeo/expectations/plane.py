@@ -1,7 +1,5 @@
 """Expectations over two continuous variables on one grid, far faster than nested quadrature."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

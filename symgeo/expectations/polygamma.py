@@ -1,7 +1,5 @@
 """Polygamma at mpmath's precision, in fixed point. mpmath's own takes most of a table's time."""
 
-from __future__ import annotations
-
 import functools
 import math
 

@@ -4,8 +4,6 @@ A formula becomes a list of steps, one for each distinct subexpression. No text 
 nothing that a user typed is ever executed.
 """
 
-from __future__ import annotations
-
 import functools
 import importlib
 import math
@@ -28,7 +26,7 @@ from symgeo.numerics.quadrature import integrate
 from symgeo.specification.moment import Crossing, Moment
 from symgeo.specification.stable import LogSum, Share, Stable, Zeta
 
-Operations = dict[type, Callable[..., Any]]
+type Operations = dict[type, Callable[..., Any]]
 
 _DIGITS = (30, 60, 120, 240, 480, 960)
 _AGREEMENT = 1e-17
@@ -65,7 +63,7 @@ def precise(
             try:
                 constants = program.constants(digits)
                 return program.run([*shifted, *map(mpmath.mpf, moments), *constants])
-            except (ArithmeticError, ValueError, TypeError):
+            except ArithmeticError, ValueError, TypeError:
                 return [mpmath.nan] * len(program.outputs)
 
     def evaluate(point: Sequence[float]) -> list[mpmath.mpf]:

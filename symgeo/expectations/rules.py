@@ -1,7 +1,5 @@
 """The rules for closed forms, in the order in which they are tried. A new rule is listed here."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol

@@ -1,7 +1,5 @@
 """The derivatives of a log density in its parameters, as integrands."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Callable

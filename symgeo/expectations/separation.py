@@ -1,7 +1,5 @@
 """An expression as a sum of c * f, where c is free of some symbols and f holds little else."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable
 
@@ -10,7 +8,7 @@ import sympy as sp
 from symgeo.specification.moment import symbols_in
 
 #: The coefficient c of each f.
-Terms = dict[sp.Expr, sp.Expr]
+type Terms = dict[sp.Expr, sp.Expr]
 
 _MAX_POWER = 8
 _MAX_TERMS = 400

@@ -3,8 +3,6 @@
 The c, r, q and e may hold parameters. A gamma or a beta law has all these moments in closed form.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -32,7 +30,7 @@ class Term(NamedTuple):
     e: sp.Expr = sp.S.Zero
 
 
-Series = dict[Term, sp.Expr]
+type Series = dict[Term, sp.Expr]
 
 ONE, U, LOG_U, LOG_V = Term(), Term(r=sp.S.One), Term(j=1), Term(k=1)
 

@@ -1,7 +1,5 @@
 """Changes of variable that take parameters out of a density. They leave the geometry as it is."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Iterator

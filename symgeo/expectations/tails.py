@@ -1,7 +1,5 @@
 """The probability of an interval: in closed form where a tail is a factor of the density."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
 

@@ -1,7 +1,5 @@
 """Rule C: a density whose mass stays closed when it is tilted. Its slopes are then moments."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass, field, replace
 

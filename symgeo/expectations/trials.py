@@ -1,7 +1,5 @@
 """Ordinary points of a family, at which formulas are tested by number."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Iterable, Iterator
@@ -13,7 +11,7 @@ from symgeo.expectations.precise import vectorised_all
 from symgeo.specification.family import Family, Range
 
 #: A value for each parameter and then each covariate.
-Point = tuple[float, ...]
+type Point = tuple[float, ...]
 
 #: Distances from a finite end. Shapes well above one keep a density smooth at the ends of its
 #: support, and nothing is round, because removable poles lie at round values.

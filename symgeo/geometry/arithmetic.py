@@ -1,7 +1,5 @@
 """Symbols and numbers: the two arithmetics in which the geometry's formulas are worked."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Sequence
@@ -62,7 +60,7 @@ class Numbers:
             scales = np.array([1 / mpmath.sqrt(entry) for entry in matrix.diagonal()])
             scaling = np.outer(scales, scales)
             return np.array(mpmath.inverse((matrix * scaling).tolist()).tolist()) * scaling
-        except (ZeroDivisionError, TypeError):
+        except ZeroDivisionError, TypeError:
             return np.full(matrix.shape, mpmath.nan)
 
     def working(self) -> contextlib.AbstractContextManager[None]:

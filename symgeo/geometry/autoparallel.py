@@ -1,12 +1,11 @@
 """The geodesics of any connection: the curves whose velocity it keeps parallel."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import sympy as sp
+lazy from scipy.integrate import solve_ivp
 
 from symgeo.errors import ArgumentError
 from symgeo.expectations.precise import precise
@@ -26,8 +25,6 @@ def along_geodesic(
     times: Any,
 ) -> np.ndarray:
     """The point at each time, with the coordinates last. `connection` has lowered indices."""
-    from scipy.integrate import solve_ivp
-
     family, size = derivation.family, len(start)
     velocity, times = np.asarray(velocity, dtype=float), np.asarray(times, dtype=float)
     if velocity.shape != start.shape or not np.isfinite([*velocity, *times.flat]).all():

@@ -1,7 +1,5 @@
 """The paper's formulas, each written once over object arrays, for symbols and numbers alike."""
 
-from __future__ import annotations
-
 from functools import cache, cached_property
 from typing import Any, Protocol
 

@@ -1,7 +1,5 @@
 """Censoring: each cell of the support is either resolved exactly, or lumped into one outcome."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 

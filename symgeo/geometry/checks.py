@@ -1,7 +1,5 @@
 """Numerical tests of a model. Wrong input would otherwise give confident, wrong formulas."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -266,7 +264,8 @@ def _bounded_points(family: Family) -> list[Point]:
 
 def _obeys_bartlett(mean: float, square: float, curvature: float) -> bool:
     return (
-        abs(mean) <= TOLERANCE * np.sqrt(square) and abs(square + curvature) <= TOLERANCE * square
+        abs(mean) <= TOLERANCE * float(np.sqrt(square))
+        and abs(square + curvature) <= TOLERANCE * square
     )
 
 

@@ -1,7 +1,5 @@
 """From a specification to its one-form and the tensors of its precontrast (section 3.2)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache

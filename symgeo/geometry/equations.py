@@ -1,7 +1,5 @@
 """One-forms that are not a score: estimating functions and criteria (Appendix A)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """A model's geometry under the paper's names: in symbols, and in numbers at a point."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -395,7 +393,7 @@ class Geometry(Quantities):
         try:
             given = [theta[name] for name in names] if hasattr(theta, "keys") else np.ravel(theta)
             values = dict(zip(self.parameters, map(float, given), strict=True))
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise ArgumentError(f"Give one number for each of {', '.join(names)}.") from None
         for (symbol, value), allowed in zip(values.items(), self.derivation.family.ranges):
             ends = (-math.inf, math.inf) if allowed.circular else (allowed.lower, allowed.upper)
@@ -411,5 +409,5 @@ class Geometry(Quantities):
             raise ArgumentError(f"The model has no covariate {', '.join(unknown)}.")
         try:
             return {known[name]: float(value) for name, value in given.items()}
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ArgumentError("Give one number for each covariate.") from None

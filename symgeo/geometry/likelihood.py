@@ -1,7 +1,5 @@
 """The tensors of a likelihood, for independent observations and for a Markov chain."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """The geometry that a loss induces (section 3.3). It does not depend on the model's density."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import lru_cache
 

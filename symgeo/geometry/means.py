@@ -1,7 +1,5 @@
 """Expectations under a family: closed where a rule and quadrature agree, and otherwise moments."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable
 

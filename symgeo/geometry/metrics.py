@@ -1,7 +1,5 @@
 """A metric that the user supplies."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

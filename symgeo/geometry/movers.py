@@ -1,7 +1,5 @@
 """Which parameter shifts the variable, stretches it, or is its mean: the one to regress."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The metric and the connections of a precontrast (section 3.2), and the ways to complete them."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass

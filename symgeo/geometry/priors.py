@@ -1,7 +1,5 @@
 """A prior or a penalty from the one-form that is meant to be its logarithmic differential."""
 
-from __future__ import annotations
-
 import numpy as np
 import sympy as sp
 

@@ -1,7 +1,5 @@
 """Several targets over all the data sets of one call, gathered into arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

@@ -3,8 +3,6 @@
 Both allow for the error of the fit, by drawing data sets from it and fitting them again.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +10,7 @@ from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from symgeo.data.place import Place
 from symgeo.errors import ArgumentError, FitError
@@ -88,8 +87,6 @@ def _calibrated(truth: Law, mle: Law, others: Law, probability: float) -> float:
     def excess(limits: Callable[[Law, float], Array], x: float) -> float:
         cell = (limits(others, x), np.inf) if is_upper else (-np.inf, limits(others, x))
         return math.log(np.nanmean(truth.probability(*cell)) / tail + 1e-300)
-
-    from scipy.optimize import brentq
 
     # Where a fitted support may end, the level needed swings with the shape, and none may be far
     # enough out. The quantile's distance from the median is then stretched instead.

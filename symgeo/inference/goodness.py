@@ -1,8 +1,7 @@
 """Does the law fit? Quantile residuals, and Anderson and Darling's statistic."""
 
-from __future__ import annotations
-
 import numpy as np
+lazy from scipy.special import ndtri
 
 from symgeo.data.binding import problem_of
 from symgeo.estimators.solution import Solution
@@ -35,8 +34,6 @@ def shares(problem: Problem, theta: Array, sets: Array) -> tuple[Array, Array]:
 
 def residuals(solution: Solution, seed: int) -> Array:
     """Standard normal if the law is right. A row gets a random place in its cell."""
-    from scipy.special import ndtri
-
     problem = solution.setting.observed
     with np.errstate(all="ignore"):
         low, high = shares(problem, solution.off_edges, solution.sets)

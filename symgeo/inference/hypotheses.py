@@ -1,7 +1,5 @@
 """Tests: of one quantity by the curve that gives its interval, and of several by a ratio."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence
@@ -9,6 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
+lazy from scipy.special import chdtrc
 
 from symgeo.data.binding import problem_of
 from symgeo.errors import ArgumentError, FitError
@@ -125,8 +124,6 @@ def members(names: Sequence[str], term: str) -> list[str]:
 
 def of_several(solution: Solution, nulls: dict[str, float], seed: int) -> Test:
     """The likelihood ratio, scaled to the mean of chi-squared; or penalised, as under `firth`."""
-    from scipy.special import chdtrc
-
     setting, names = solution.setting, solution.problem.names
     if not solution.problem.model.is_likelihood:
         raise ArgumentError(

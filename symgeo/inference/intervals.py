@@ -1,7 +1,5 @@
 """Confidence limits for a target, for each data set of a solution."""
 
-from __future__ import annotations
-
 from numbers import Real
 from statistics import NormalDist
 

@@ -1,7 +1,5 @@
 """A target, read as a function of one problem's parameters."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from collections.abc import Callable
@@ -23,6 +21,8 @@ from symgeo.runtime.problem import Problem
 from symgeo.specification.definition import Definition
 from symgeo.specification.loss import Loss
 from symgeo.specification.spec import SOFTMAX
+lazy from symgeo.expectations.numeric import numeric
+lazy from symgeo.specification.links import LINKS
 
 #: A function's range is guessed from its values at so many points, this far out in the chart.
 _PROBES, _REACHES = 192, (3.0, 12.0, 40.0)
@@ -154,8 +154,6 @@ class Reader:
         return self._with_range(target.label, function)
 
     def _expression(self, target: Expression) -> Functional:
-        from symgeo.expectations.numeric import numeric  # SymPy is slow to import
-
         problem, spec, place, loss = self.problem, self.definition.spec, self.place, self.loss
         words = set(re.findall(r"\w+", target.formula))
         if isinstance(loss, Loss) and loss.kind != "metric":
@@ -252,9 +250,6 @@ def own_predictor(
 
 
 def inverse_link(link: str) -> Callable[..., Array]:
-    from symgeo.expectations.numeric import numeric
-    from symgeo.specification.links import LINKS
-
     link = "logit" if link == SOFTMAX else link
     return numeric(LINKS[link][0] if link in LINKS else link, ("eta",))
 

@@ -1,7 +1,5 @@
 """Data sets like one that was fitted: drawn from a law, censored as it was, and fitted again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

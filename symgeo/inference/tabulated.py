@@ -3,8 +3,6 @@
 NaN marks a figure that must be found by itself, with all that `intervals` and `hypotheses` know.
 """
 
-from __future__ import annotations
-
 import math
 from statistics import NormalDist
 

@@ -1,7 +1,5 @@
 """What a user can ask to have estimated, as records that are parsed once."""
 
-from __future__ import annotations
-
 import ast
 import math
 import re
@@ -12,6 +10,7 @@ from typing import Any
 
 from symgeo.errors import ArgumentError
 from symgeo.specification.text import text_of
+lazy from symgeo.expectations.numeric import numeric
 
 #: The quantities of the fitted law, with how many arguments each may take.
 ARGUMENTS = {
@@ -132,7 +131,7 @@ def _quantity(match: re.Match[str]) -> Quantity:
         call: Any = ast.parse(f"f({re.sub(_QUOTED, plain, match['given'])})", mode="eval").body
         arguments = tuple(float(_constant(node)) for node in call.args)
         at = tuple((names.get(x.arg, x.arg), _constant(x.value)) for x in call.keywords)
-    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError:
         raise _unreadable(match[0]) from None
     return _checked(Quantity(match[0], match["kind"], arguments, at))
 
@@ -141,8 +140,6 @@ def _constant(node: ast.expr) -> Any:
     try:
         return ast.literal_eval(node)
     except ValueError:
-        from symgeo.expectations.numeric import numeric  # SymPy is slow to import
-
         return float(numeric(ast.unparse(node), ())())
 
 

@@ -1,7 +1,5 @@
 """The estimate of a target, for each data set of a solution."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np

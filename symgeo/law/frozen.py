@@ -1,7 +1,5 @@
 """A single law, as SciPy sees one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

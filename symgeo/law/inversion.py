@@ -1,7 +1,5 @@
 """Quantiles from a log density alone, for many laws at once. Arrays have a row for each law."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
@@ -10,8 +8,8 @@ from symgeo.errors import ModelError
 from symgeo.numerics.arrays import Array
 from symgeo.numerics.chart import Chart
 
-LogDensity = Callable[[Array], Array]
-Quantiles = Callable[[Array], Array]
+type LogDensity = Callable[[Array], Array]
+type Quantiles = Callable[[Array], Array]
 
 _PROBES = np.sinh(np.linspace(-40, 40, 65))
 _REACHES = 2.0 ** np.arange(48)

@@ -1,7 +1,5 @@
 """Probabilities, quantiles and means of any model: closed where they are, else by quadrature."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +13,7 @@ from symgeo.runtime.kernel import Kernel
 from symgeo.runtime.observations import AS_GIVEN, Scale
 from symgeo.runtime.quantiles import quantiles
 
-Numbers = Array | float
+type Numbers = Array | float
 
 
 @dataclass(frozen=True, eq=False)

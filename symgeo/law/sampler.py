@@ -1,7 +1,5 @@
 """Draws from any model, by inverting its compiled density: one uniform number for each value."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property, partial
 
@@ -13,6 +11,8 @@ from symgeo.law.law import Law
 from symgeo.numerics.arrays import Array
 from symgeo.runtime.kernel import Kernel
 from symgeo.specification.spec import Spec
+lazy from symgeo.expectations.precise import vectorised
+lazy from symgeo.specification.family import family_of
 
 _LAWS = 1024  # tabulated at once
 _ANGLES = np.linspace(0, 2 * np.pi, 64, endpoint=False)
@@ -65,9 +65,6 @@ class Sampler:
 
     @cached_property
     def _stationary(self) -> Quantiles:
-        from symgeo.expectations.precise import vectorised
-        from symgeo.specification.family import family_of
-
         law = family_of(self.spec).stationary
         assert law is not None
         given, (support,) = self.given[:, 0], law.supports

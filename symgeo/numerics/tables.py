@@ -1,7 +1,5 @@
 """Fit piecewise polynomials to functions of one variable that are slow or cancel in float64."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -13,7 +11,7 @@ from numpy.polynomial import chebyshev
 from symgeo.numerics.arrays import Array
 from symgeo.numerics.lookup import COEFFICIENTS
 
-Interval = tuple[float, float]
+type Interval = tuple[float, float]
 
 _SAMPLES = 20  # of the function, in each interval
 _NODES, _FEW = chebyshev.chebpts1(_SAMPLES), chebyshev.chebpts1(COEFFICIENTS)

@@ -1,7 +1,5 @@
 """A row of figures for each parameter of a fit."""
 
-from __future__ import annotations
-
 import math
 from contextlib import suppress
 from typing import NamedTuple

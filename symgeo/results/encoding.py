@@ -1,12 +1,11 @@
 """JSON for what it has no words for: an object with one key, which is a tag that begins with $."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from symgeo.runtime import intake
 from symgeo.specification.text import text_of
@@ -45,11 +44,7 @@ def decoded(record: dict[str, Any]) -> Any:
         case [("$array", items)]:
             return np.array(items)
         case [("$frame", columns)]:
-            import pandas as pd
-
             return pd.DataFrame(columns)
         case [("$factor", [labels, levels])]:
-            import pandas as pd
-
             return pd.Series(pd.Categorical(labels, levels))
     return record

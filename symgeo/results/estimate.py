@@ -1,7 +1,5 @@
 """The estimate of one quantity."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 
 import numpy as np

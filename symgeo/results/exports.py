@@ -1,7 +1,5 @@
 """A fit in the forms that other libraries take."""
 
-from __future__ import annotations
-
 import html
 import math
 from functools import lru_cache

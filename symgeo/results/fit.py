@@ -1,11 +1,11 @@
 """A model fitted to data: all that a user can ask of it. Each method delegates."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from os import PathLike
 
 import numpy as np
+lazy import pandas as pd
 
 from symgeo.errors import ArgumentError
 from symgeo.inference import future, goodness, hypotheses
@@ -17,14 +17,13 @@ from symgeo.numerics.arrays import Array
 from symgeo.results.fitted import Fitted
 from symgeo.results.summary import brief, summary
 from symgeo.runtime.domain import whole
-
-if TYPE_CHECKING:
-    from os import PathLike
-
-    import pandas as pd
-
-    from symgeo.results.estimate import Estimate
-    from symgeo.results.plots import Kind
+lazy from symgeo.law.frozen import frozen
+lazy from symgeo.results.estimate import Estimate
+lazy from symgeo.results.exports import to_frame, to_html
+lazy from symgeo.results.plots import Kind, plot
+lazy from symgeo.results.prediction import predict
+lazy from symgeo.results.storage import save
+lazy from symgeo.results.traces import chains_of
 
 
 class Fit(Fitted):
@@ -73,7 +72,7 @@ class Fit(Fitted):
             nulls = np.broadcast_to(np.array(value, float), len(terms)).repeat(
                 [len(x) or 1 for x in terms]
             )
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ArgumentError(
                 f"The value must be a number, or one for each target, not {value!r}."
             ) from None
@@ -131,8 +130,6 @@ class Fit(Fitted):
         self, at: Any = None, level: float = 0.95, parameter: str | None = None
     ) -> pd.DataFrame:
         """Give a linked `parameter` at each row of `at`, or of the data, with its interval."""
-        from symgeo.results.prediction import predict
-
         theta = np.array(list(self.params.values()))
         spec, place = self.model.spec, self.place(at)
         return predict(spec, self.problem, place, theta, self.covariance, level, parameter)
@@ -146,20 +143,14 @@ class Fit(Fitted):
 
         With `level=None`, nothing is computed.
         """
-        from symgeo.results.exports import to_frame
-
         return to_frame(self, level)
 
     def to_arviz(self, **settings: Any) -> Any:
         """Give chains of the fit's process, for ArviZ. The settings are those of `simulate`."""
-        from symgeo.results.traces import chains_of
-
         return chains_of(self, **settings).to_arviz()
 
     def distribution(self, at: Any = None) -> Any:
         """Give the law of an observation at `params`, as a frozen SciPy distribution."""
-        from symgeo.law.frozen import frozen
-
         law = self.law(self.single_place(at))
         return frozen(
             replace(law, given=np.array(law.given).ravel().tolist()), self.model.spec.name
@@ -167,22 +158,16 @@ class Fit(Fitted):
 
     def plot(self, kind: Kind = "fit", ax: Any = None, **options: Any) -> Any:
         """Draw one `kind` of plot on Matplotlib's axes `ax`, or on new ones, and give them back."""
-        from symgeo.results.plots import plot
-
         return plot(self, kind, ax, **options)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write JSON for `symgeo.load`. It holds the columns of the data that were used."""
-        from symgeo.results.storage import save
-
         save(self, path)
 
     def __repr__(self) -> str:
         return brief(self)
 
     def _repr_html_(self) -> str:
-        from symgeo.results.exports import to_html
-
         return to_html(self)
 
     def _each(self, kind: str, values: Any, at: Any, *others: float) -> Any:

@@ -1,7 +1,5 @@
 """The record of one fit: its numbers, and the way back to the solution that gave them."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from copy import copy

@@ -1,15 +1,14 @@
 """One model fitted to many data sets in one call."""
 
-from __future__ import annotations
-
 import math
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from symgeo.data.collection import Collection, Read
 from symgeo.data.dataset import OPTIONS
@@ -26,9 +25,6 @@ from symgeo.runtime.chains import in_threads
 from symgeo.runtime.domain import cores, whole
 from symgeo.runtime.problem import Problem
 from symgeo.specification.definition import Definition
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 #: Data sets in one job, whatever the number of threads: where they share lanes, and at tau > 0.
 _TOGETHER, _ALONE = 4096, 16
@@ -70,8 +66,6 @@ class Fits:
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each data set."""
-        import pandas as pd
-
         columns = []
         for name, values in (self.params | self.estimates).items():
             columns += [(name, values), (f"{name}_se", self.se[name])]

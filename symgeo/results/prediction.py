@@ -1,7 +1,5 @@
 """A linked parameter at many rows, with intervals from the scale of its link."""
 
-from __future__ import annotations
-
 from statistics import NormalDist
 
 import numpy as np

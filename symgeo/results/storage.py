@@ -1,13 +1,13 @@
 """A fit as versioned JSON: its numbers, and all that is needed to find its solution anew."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+lazy import pandas as pd
 
 from symgeo import __version__
 from symgeo.data.dataset import Dataset
@@ -19,6 +19,7 @@ from symgeo.results.fitted import Fitted
 from symgeo.specification.definition import Definition
 from symgeo.specification.loss import Loss
 from symgeo.specification.spec import Spec
+lazy from symgeo.data.formulas import read_formula
 
 #: Raised whenever an earlier symgeo could not read the file.
 FORMAT = 2
@@ -48,7 +49,7 @@ def read(path: str | PathLike[str]) -> Fitted:
             return _fit(_from_format_1(record) if stored["format"] == 1 else record)
     except OSError as error:
         why = str(error.strerror)
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+    except ValueError, TypeError, LookupError, AttributeError, RecursionError:
         why = "it is damaged, or was not written by `fit.save`"
     raise DataError(f"Cannot load {path}: {why}.")
 
@@ -94,10 +95,6 @@ def _as_read_then(dataset: dict[str, Any], formulas: list[list[str]]) -> None:
     if isinstance(event := dataset.get("event"), str):
         dataset["event"] = table[event]
     for _, text in formulas:
-        import pandas as pd  # which is slow to import
-
-        from symgeo.data.formulas import read_formula
-
         formula = read_formula(text)
         for name in formula.covariates:
             column = pd.Series(table[name]).infer_objects()

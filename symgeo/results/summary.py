@@ -1,7 +1,5 @@
 """A fit in words."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The chains of a fit, for ArviZ and for plots."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from symgeo.errors import ArgumentError

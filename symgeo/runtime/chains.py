@@ -1,13 +1,12 @@
 """Run many chains of a reflected process, in blocks, on threads."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -223,8 +222,6 @@ def in_threads(
     queue, threads = iter(jobs), min(threads, len(jobs))
     if threads <= 1:
         return work(queue)
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(threads - 1) as pool:
         others = [pool.submit(work, queue) for _ in range(threads - 1)]
         try:

@@ -1,7 +1,5 @@
 """What a generated module says about itself, so that running it needs no SymPy."""
 
-from __future__ import annotations
-
 import json
 import math
 from dataclasses import asdict, dataclass, field

@@ -1,7 +1,5 @@
 """Where a process lives: a box inside the parameters' ranges, and points in it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
@@ -31,7 +29,7 @@ def read_box(box: Any, names: Sequence[str], lower: Array, upper: Array) -> tupl
                 end if side is None else float(side)
                 for side, end in zip(sides, (lower[k], upper[k]), strict=True)
             )
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ArgumentError(
                 f"The box for {name!r} must be (low, high), not {sides!r}."
             ) from None
@@ -50,7 +48,7 @@ def read_points(points: Any, names: Sequence[str], label: str) -> Array:
         if isinstance(points, Mapping) and set(points) == set(names):
             points = np.stack(np.broadcast_arrays(*(points[name] for name in names)), axis=-1)
         array = np.atleast_1d(np.array(points, dtype=float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.empty(0)
     if array.shape[-1] != len(names) or not np.isfinite(array).all():
         raise ArgumentError(f"{label} needs a finite value for each of {', '.join(names)}.")
@@ -68,7 +66,7 @@ def whole(value: Any, label: str, least: int = 1) -> int:
 
 def cores() -> int:
     """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def positive(value: Any, label: str) -> float:

@@ -1,7 +1,5 @@
 """Users' data as checked arrays. A bad value is refused with its row, never dropped or nudged."""
 
-from __future__ import annotations
-
 import datetime
 import operator
 import unicodedata
@@ -13,6 +11,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+lazy import narwhals.stable.v2 as nw
+lazy import pandas as pd
+lazy from narwhals.exceptions import DuplicateError
 
 from symgeo.errors import DataError
 from symgeo.numerics.arrays import Array
@@ -77,9 +78,6 @@ def refuse_rows(
 
 def _narwhal(data: Any) -> Any:
     """A frame or a series of any library, as narwhals has it. Anything else stays as it is."""
-    import narwhals.stable.v2 as nw
-    from narwhals.exceptions import DuplicateError
-
     try:
         return nw.from_native(data, pass_through=True, allow_series=True)
     except DuplicateError:
@@ -166,8 +164,6 @@ def _from_library(values: Any) -> Any:
     dtype = getattr(values, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return values
-    import narwhals.stable.v2 as nw
-
     series = _narwhal(values)
     if not isinstance(series, nw.Series):
         return values
@@ -183,8 +179,6 @@ def _from_library(values: Any) -> Any:
 
 
 def _categorical(labels: Array, levels: Any, is_ordered: bool) -> Any:
-    import pandas as pd
-
     cells = {level: _composed(level) for level in levels}
     distinct = list(dict.fromkeys(cells.values()))
     return pd.Categorical(list(map(cells.get, labels)), distinct, ordered=is_ordered)

@@ -1,7 +1,5 @@
 """Check the settings of a simulation, choose those that were left out, and run it."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from typing import Any

@@ -1,7 +1,5 @@
 """The estimators, as rows over one mechanism: a temperature, a vector field V and a loss."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -11,7 +9,7 @@ from symgeo.errors import ArgumentError
 from symgeo.runtime.description import Description
 
 #: The weights in V of Gamma(LC)[g^-1], Gamma(-1)[g^-1], b and g^-1 d log sqrt(det g).
-Weights = tuple[float, float, float, float]
+type Weights = tuple[float, float, float, float]
 Field = Literal["zero", "star", "median", "prior", "posterior", "own"]
 #: What becomes of a quantity's bias. At tau = 0 its first-order term (4.5) is "subtracted" as in
 #: the textbooks, "softened" near the end of a range, or "prevented" by Firth's equations; or else

@@ -1,7 +1,5 @@
 """What the batches of many chains say of their average: its error, and whether they have mixed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

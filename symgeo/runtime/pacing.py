@@ -1,7 +1,5 @@
 """The bias that a step would leave, foretold from a process's rates; and so the step to take."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import count
 

@@ -1,7 +1,5 @@
 """A short run that finds where a process settles, how fast it moves there, and how crookedly."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

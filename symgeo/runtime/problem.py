@@ -1,7 +1,5 @@
 """A module bound to data sets: the one-form Psi_n, with the names and ranges of its parameters."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache

@@ -1,7 +1,5 @@
 """A reflected process, and the chart in which it is stepped."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 

@@ -1,13 +1,14 @@
 """A bar on standard error for work that turns out to be long."""
 
-from __future__ import annotations
-
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
+
+lazy from rich.console import Console
+lazy from rich.progress import Progress
 
 #: Seconds before a bar that nobody asked for appears.
 PATIENCE = 1.0
@@ -35,10 +36,7 @@ def progress_bar(
             if time.monotonic() < due:
                 return
             if bar is None:
-                from rich.console import Console
-                from rich.progress import Progress
-
-                # A thread that refreshed it would be running when a process pool forks.
+                # A thread that refreshed it would be running if a process pool forks.
                 bar = stack.enter_context(
                     Progress(console=Console(stderr=True), auto_refresh=False)
                 )

@@ -1,7 +1,5 @@
 """The root of a one-form for each data set, from starts that need no help from the user."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The process (1.7) of a model and its data: what a generated module's `simulate` runs."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

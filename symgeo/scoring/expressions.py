@@ -1,7 +1,5 @@
 """Formulas in a probability p: reading them, and deciding claims about them on all of (0, 1)."""
 
-from __future__ import annotations
-
 import numpy as np
 import sympy as sp
 
@@ -78,7 +76,7 @@ def real(value: object, name: str) -> float:
     """A number that is not NaN."""
     try:
         number = float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = np.nan
     if np.isnan(number):
         raise ArgumentError(f"{name} must be a number, not {value!r}.")

@@ -1,7 +1,5 @@
 """A law on (0, 1) that is updated by a loss, and evaluated by quadrature."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+lazy from scipy.optimize import brentq
 
 from symgeo.errors import DataError, FitError
 from symgeo.expectations.precise import vectorised, vectorised_all
@@ -23,7 +22,7 @@ def total_loss(f: sp.Expr, data: Any) -> sp.Expr:
     """The sum over the trials of f(p) for a success and f(1 - p) for a failure."""
     try:
         x = np.asarray(data, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError("The data must be a sequence of zeros and ones.") from None
     if x.ndim != 1:
         raise DataError(f"The data must be one-dimensional, not of shape {x.shape}.")
@@ -93,8 +92,6 @@ class Posterior:
 
     def quantile(self, level: float) -> float:
         """The p below which lies this share of the mass."""
-        from scipy.optimize import brentq
-
         level = probability(level, "level")
         return brentq(lambda p: self.probability(0, p) - level, 0, 1, xtol=1e-14)
 

@@ -1,7 +1,5 @@
 """A loss f(p), and what the three propositions say about learning with it."""
 
-from __future__ import annotations
-
 import importlib
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """Formulas that are given by cases: indicators, `Piecewise`, `sign` and `abs`."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +14,7 @@ from symgeo.specification.peeling import peeled
 from symgeo.specification.ranges import Range
 
 #: Formulas, each with its condition. The first condition that holds decides.
-Cases = list[tuple[sp.Expr, sp.Basic]]
+type Cases = list[tuple[sp.Expr, sp.Basic]]
 #: For each break point, whether the variable lies above it.
 Sides = Mapping[sp.Expr, bool]
 

@@ -1,7 +1,5 @@
 """Specifications of laws that are made from other laws. Nothing here needs SymPy."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The families of laws that are made from other laws."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace

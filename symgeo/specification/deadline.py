@@ -1,19 +1,13 @@
 """The last guard against a hang. No limit on a formula's size bounds what SymPy does with it."""
 
-from __future__ import annotations
-
 import ctypes
 import functools
 import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
 
 from symgeo.errors import ModelError
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _POLL = 0.2
 
@@ -22,7 +16,7 @@ class _Overdue(BaseException):
     """Not an Exception, so that no handler inside SymPy swallows it."""
 
 
-def deadline(seconds: float, task: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
+def deadline[**P, T](seconds: float, task: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Refuse a call once it has taken this much time, both on the clock and in its own thread.
 
     A watching thread interrupts it, since signals are process-wide and reach only the main thread.

@@ -1,7 +1,5 @@
 """All that a user has said about a model: what is compiled, and what is applied to the data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from symgeo.specification.spec import Pairs, Spec

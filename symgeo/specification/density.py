@@ -1,7 +1,5 @@
 """A family of densities in SymPy, and integrals against it."""
 
-from __future__ import annotations
-
 import functools
 import sys
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """A specification, parsed into SymPy."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -36,7 +34,7 @@ __all__ = ["TINY", "Family", "Range", "check_smooth", "family_of"]
 #: Added to what may be exactly zero, where floats would not find a limit.
 TINY = sp.Float(1e-300)
 
-Names = Mapping[str, sp.Expr]
+type Names = Mapping[str, sp.Expr]
 
 
 @lru_cache(maxsize=256)

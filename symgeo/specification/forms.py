@@ -1,7 +1,5 @@
 """A law from whichever of its functions was stated: density, CDF, survival, hazard or quantile."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -129,7 +127,7 @@ def range_of_quantile(quantile: sp.Expr) -> Range:
     whole = Range(-sp.oo, sp.oo) if is_normal else Range(sp.S.Zero, sp.S.One)
     try:
         support = image(formula, variable, whole, rises=True)
-    except (NotImplementedError, TypeError, ValueError):
+    except NotImplementedError, TypeError, ValueError:
         support = Range(sp.nan, sp.nan)
     ends = (support.lower, support.upper)
     if any(e.has(sp.nan, sp.zoo, sp.Limit, sp.oo, -sp.oo) and not e.is_infinite for e in ends):

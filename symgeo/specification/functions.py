@@ -1,7 +1,5 @@
 """The functions that a formula may call, each written in the few that kernels can print."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Limits on a formula, far above real use. SymPy evaluates eagerly, and would hang beyond them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import sympy as sp

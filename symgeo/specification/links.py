@@ -1,7 +1,5 @@
 """A parameter as a function of its linear predictor."""
 
-from __future__ import annotations
-
 import sympy as sp
 
 from symgeo.errors import ModelError

@@ -1,7 +1,5 @@
 """The logarithm of a density, taken factor by factor so that nothing overflows or cancels."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import sympy as sp
@@ -10,7 +8,7 @@ from symgeo.specification.functions import with_complements
 from symgeo.specification.moment import Crossing, Moment
 
 #: The limits of each symbol that has any.
-Bounds = Mapping[sp.Symbol, tuple[sp.Expr, sp.Expr]]
+type Bounds = Mapping[sp.Symbol, tuple[sp.Expr, sp.Expr]]
 
 _POSITIVE = (sp.exp, sp.gamma, sp.erfc, sp.besseli, sp.besselk, sp.Abs, Moment)
 _MAX_OPERATIONS = 40

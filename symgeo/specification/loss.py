@@ -1,7 +1,5 @@
 """A loss W(theta, z) as the user stated it: plain text, so it hashes and pickles without SymPy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal

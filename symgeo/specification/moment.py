@@ -1,7 +1,5 @@
 """An integral that has no closed form, kept visible in formulas and left to quadrature."""
 
-from __future__ import annotations
-
 import functools
 from typing import Any
 

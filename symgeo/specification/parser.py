@@ -1,13 +1,11 @@
 """Text to SymPy by recursive descent. Nothing is ever handed to `eval`, so any name is safe."""
 
-from __future__ import annotations
-
 import difflib
 import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import sympy as sp
 from sympy.printing.str import StrPrinter
@@ -25,8 +23,7 @@ from symgeo.specification.functions import (
 )
 from symgeo.specification.tokens import BRACKETS, NUMBER, Token, tokens
 
-T = TypeVar("T")
-Functions = Mapping[str, Callable[..., sp.Expr]]
+type Functions = Mapping[str, Callable[..., sp.Expr]]
 
 _ORDERINGS = ("<", "<=", ">", ">=")
 _COMPARISONS = (*_ORDERINGS, "==", "!=")
@@ -316,7 +313,7 @@ class _Reader:
         pairs = [(value, truth(condition)) for value, condition in pieces]
         return limits.checked(sp.Piecewise(*pairs, (0, True)))
 
-    def listed(self, item: Callable[[], T]) -> list[T]:
+    def listed[T](self, item: Callable[[], T]) -> list[T]:
         with self.enclosed():
             items = [item()]
             while self.take(","):

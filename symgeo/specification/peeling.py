@@ -1,7 +1,5 @@
 """Monotone formulas: their inverses, found a layer at a time, and the images of ranges."""
 
-from __future__ import annotations
-
 import sympy as sp
 
 from symgeo.specification.logarithm import Bounds, logarithm, sign

@@ -1,7 +1,5 @@
 """A density from its logarithm, as the product of powers that a reader expects."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Where a parameter or a variable lives, read from an interval, a count or a condition."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """What a module can be generated from, besides a model. Plain text, like `Spec`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from symgeo.specification.loss import Loss

@@ -1,11 +1,9 @@
 """A model as the user stated it: plain text, so it hashes and pickles without SymPy."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-Pairs = tuple[tuple[str, str], ...]
+type Pairs = tuple[tuple[str, str], ...]
 
 #: The functions by which a law may be stated, besides its density.
 FORMS = ("cdf", "survival", "hazard", "quantile")

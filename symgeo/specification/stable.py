@@ -1,7 +1,5 @@
 """Functions that float64 would ruin if they were written out, each with a form that it does not."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """From a user's arguments to a specification, and from one specification to a variant of it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -10,6 +8,8 @@ from typing import Any
 from symgeo.errors import ModelError
 from symgeo.specification.spec import FORMS, SOFTMAX, Spec
 from symgeo.specification.text import range_text, text_of
+lazy from symgeo.specification.links import simplex_of
+lazy from symgeo.specification.ranges import parse_range
 
 
 def stated(
@@ -91,8 +91,6 @@ def simplex_with(spec: Spec, name: str) -> list[str]:
     """The parameters on one simplex with this one, or none."""
     if name not in _ties(spec):
         return []
-    from symgeo.specification.links import simplex_of
-
     return simplex_of(name, spec.parameters)
 
 
@@ -108,8 +106,6 @@ def _default_link(allowed: str) -> str:
     usual = {"(-oo,oo)": "identity", "circle": "identity", "(0,oo)": "log", "(0,1)": "logit"}
     if (link := usual.get(allowed.replace(" ", ""))) is not None:
         return link
-    from symgeo.specification.ranges import parse_range
-
     limits = parse_range(allowed, {})
     lower, upper = limits.lower, limits.upper
     if (link := usual.get(f"({lower},{upper})")) is not None:

@@ -1,11 +1,10 @@
 """Whatever a user gives for a formula or a range, as text. SymPy is imported only if used."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any
 
 from symgeo.errors import ModelError
+lazy from symgeo.specification.parser import to_text
 
 
 def text_of(formula: Any) -> str:
@@ -15,8 +14,6 @@ def text_of(formula: Any) -> str:
     if type(formula).__module__.startswith(("sympy", "symgeo")) and hasattr(
         formula, "free_symbols"
     ):
-        from symgeo.specification.parser import to_text
-
         return to_text(formula)
     if isinstance(formula, Real) and not isinstance(formula, bool):
         return repr(float(formula)).removesuffix(".0").replace("inf", "oo")

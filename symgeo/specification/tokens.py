@@ -1,7 +1,5 @@
 """A formula's text as numbers, names and operators, in ASCII or as a paper prints them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The state of a study in a file, from which it resumes: NumPy's npz, with no pickles."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -41,7 +39,7 @@ class Checkpoint:
                     changed = [
                         k for k, forms in self.study.items() if header["study"][k] not in forms
                     ]
-        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+        except OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile:
             raise self._refusal("is not a checkpoint, or is damaged") from None
         if header["format"] > FORMAT:
             raise self._refusal(f"has format {header['format']}, and this version reads {FORMAT}")

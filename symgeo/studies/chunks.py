@@ -1,7 +1,5 @@
 """The jobs of a study. They are fixed by its plan, so that any executor gives the same table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A Dask client as an executor that trusts only workers with this very symgeo."""
 
-from __future__ import annotations
-
 import hashlib
 import importlib
 import pickle

@@ -1,7 +1,5 @@
 """The classical corrections of the MLE, which estimate its bias by fitting it again."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from symgeo.data.collection import Read

@@ -1,7 +1,5 @@
 """What is fixed before the values are drawn: covariates, predictors and the plan of censoring."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any

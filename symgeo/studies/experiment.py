@@ -1,7 +1,5 @@
 """A study at one sample size: its replicates, and what theory says about them."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import lru_cache
 

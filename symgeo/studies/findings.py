@@ -1,22 +1,20 @@
 """The result of a study."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from symgeo.numerics.arrays import Array
 from symgeo.studies.chunks import slot_of
 from symgeo.studies.experiment import experiment_of
 from symgeo.studies.plan import StudyPlan
 from symgeo.studies.tally import FOUND, ONE, Tally
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from symgeo.studies.plot import plot
+lazy from symgeo.studies.printing import latex
 
 _COLUMNS = (
     *("n", "method", "target", "bias", "bias_se", "rmse", "coverage", "failures", "replicates"),
@@ -40,14 +38,10 @@ class Study:
 
     def to_latex(self, path: str | PathLike[str] | None = None) -> str:
         """A tabular that needs no package, with n times the bias."""
-        from symgeo.studies.printing import latex
-
         return _written(latex(self._labelled), path)
 
     def plot(self, axes: Any = None) -> Any:
         """n times the bias against n, on one of Matplotlib's axes for each target."""
-        from symgeo.studies.plot import plot
-
         return plot(self._labelled, axes)
 
     @property
@@ -77,8 +71,6 @@ def predictions(plan: StudyPlan) -> dict[tuple[int, str], Array]:
 def report(
     plan: StudyPlan, tallies: dict[int, Tally], predicted: dict[tuple[int, str], Array]
 ) -> Study:
-    import pandas as pd
-
     rows, failures = [], []
     for n, tally in tallies.items():
         experiment = experiment_of(plan, n)
@@ -108,8 +100,6 @@ def report(
 
 def side_by_side(parts: list[Study], truths: list[Array], names: list[str]) -> Study:
     """The studies at several truths as one, with a column `setting` that says which."""
-    import pandas as pd
-
     labels = [", ".join(f"{k} = {x:g}" for k, x in zip(names, truth)) for truth in truths]
 
     def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:

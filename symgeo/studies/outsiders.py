@@ -1,7 +1,5 @@
 """A user's own estimator, as one of the methods of a study."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

@@ -1,7 +1,5 @@
 """All that a study is, as one record that can be sent to another process."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

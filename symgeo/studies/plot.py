@@ -1,24 +1,19 @@
 """Scaled bias against the sample size."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from matplotlib import pyplot
 
 from symgeo.errors import ArgumentError
 from symgeo.extras import require
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def plot(table: pd.DataFrame, axes: Any) -> Any:
     """Bars are two Monte Carlo errors each way. Dotted lines are the first-order predictions."""
     matplotlib, count = require("matplotlib", "plot"), table["target"].nunique()
     if axes is None:
-        from matplotlib import pyplot
-
         axes = pyplot.subplots(1, count, figsize=(4.5 * count, 3.6), layout="constrained")[1]
     if len(axes := np.ravel(axes)) != count:
         raise ArgumentError(f"Give {count} axes, one for each target.")

@@ -1,13 +1,11 @@
 """A study's table as it is printed: each figure to the digits that its error allows."""
 
-from __future__ import annotations
-
 import math
 import re
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import pandas as pd
+lazy import pandas as pd
+
+lazy from symgeo.typeset.names import escaped
 
 
 def cells(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
@@ -30,12 +28,8 @@ def cells(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
 
 
 def latex(table: pd.DataFrame) -> str:
-    from symgeo.typeset.names import escaped
-
     header, rows = cells(table)
     header = ["$n$", *(name.replace("n *", r"$n\times{}$") for name in header[1:])]
-    import pandas as pd
-
     body = [
         [
             row[0],

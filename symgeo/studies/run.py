@@ -1,7 +1,5 @@
 """A simulation study: its jobs go to any executor, and their results are added in order."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import time
@@ -172,7 +170,7 @@ def _tallies(
 
 def _in_order(
     plan: StudyPlan, chunks: Iterable[Chunk], executor: Any
-) -> Generator[tuple[int, Tally], None, None]:
+) -> Generator[tuple[int, Tally]]:
     if executor is None:
         yield from ((chunk.n, run_chunk(plan, chunk)) for chunk in chunks)
         return

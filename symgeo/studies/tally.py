@@ -3,8 +3,6 @@
 Errors are in units of about one standard error.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,7 +19,7 @@ _FEWEST_FOR_CONTROLS = 20
 _ROOT_TOLERANCE = 1e-8
 
 #: For each (method, target, cause): how many failed, and the first one's message.
-Failures = dict[tuple[int, int, str], tuple[int, str]]
+type Failures = dict[tuple[int, int, str], tuple[int, str]]
 
 
 class Figure(NamedTuple):

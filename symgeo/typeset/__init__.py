@@ -1,7 +1,5 @@
 """A geometry as LaTeX: for a paper, or for a notebook."""
 
-from __future__ import annotations
-
 from symgeo.geometry.geometry import Geometry
 from symgeo.typeset.contents import Choices, Contents
 from symgeo.typeset.pages import formula_block, page

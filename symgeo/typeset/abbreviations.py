@@ -1,7 +1,5 @@
 """Names for integrals, for factors that recur, and for parts too wide for a line."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections import Counter

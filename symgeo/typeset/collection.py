@@ -1,7 +1,5 @@
 """A formula collected as a person would: by its special functions, with factored coefficients."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
@@ -68,7 +66,7 @@ def collected(formula: sp.Expr, taste: Taste, most: int = _MAX_TERMS) -> sp.Expr
             other = _Collector(best.written().xreplace(change), taste)
             best = other if other.terms <= best.terms else best
         return best.shortest() if best.terms <= most else None
-    except (TooLarge, ZeroDivisionError):
+    except TooLarge, ZeroDivisionError:
         return None
 
 

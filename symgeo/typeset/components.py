@@ -1,7 +1,5 @@
 """A geometry's formulas in its own components, for results that are too long to write in full."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """What a page says of a geometry. A result is in full if it is short, and else in components."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -57,7 +55,7 @@ _BIAS = r"\mathcal{{B}}^{{{0}}}"
 
 _NOTHING = Section("No formula", "What was asked for is too long to write, or does not apply.")
 
-Formula = Callable[[Calculus], Any]
+type Formula = Callable[[Calculus], Any]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """A user's words in LaTeX. Nothing that a user typed gets there by another way."""
 
-from __future__ import annotations
-
 import re
 import string
 import unicodedata

@@ -1,7 +1,5 @@
 """One letter for each symbol, and formulas printed in those letters."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """Sections as finished lines of LaTeX."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.resources import files

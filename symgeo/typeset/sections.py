@@ -1,7 +1,5 @@
 """What is to be typeset, before any line is broken."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

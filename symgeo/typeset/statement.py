@@ -1,7 +1,5 @@
 """The model as a paper would state it: its density, its ranges and its conditions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """How wide TeX sets a formula in 10-point Computer Modern: an estimate on the safe side."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterator

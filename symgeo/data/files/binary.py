@@ -1,7 +1,5 @@
 """Excel workbooks and Parquet files, whose cells keep their types."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager

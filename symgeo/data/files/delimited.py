@@ -1,7 +1,5 @@
 """CSV, TSV and bare lists."""
 
-from __future__ import annotations
-
 import codecs
 import csv
 import io
@@ -14,6 +12,7 @@ from itertools import dropwhile, islice
 from typing import IO
 
 import numpy as np
+lazy import pandas as pd
 
 from symgeo.data import entries
 from symgeo.data.files.grid import SAMPLE, Body, Grid, Row, body_of, head_of
@@ -176,8 +175,6 @@ def _in_bulk(
     file: TextFile, below: int, width: int, labels: Collection[int], mark: str | None
 ) -> Body | None:
     """The rows as pandas reads them, or None if one is irregular and must be found."""
-    import pandas as pd
-
     # Where spaces part the cells, a row that is cut short must not pass for one that ends in NA.
     gaps = {k: ["", "NA", "NaN", "nan"] for k in range(width - (file.delimiter == " "))}
     with file.text(below) as text, warnings.catch_warnings(action="ignore"):

@@ -1,7 +1,5 @@
 """A file of any format, as its first rows in text and a way to read the rest as columns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice

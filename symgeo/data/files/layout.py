@@ -1,7 +1,5 @@
 """Where in a grid the table is: below its titles, and without its empty rows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

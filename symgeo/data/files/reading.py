@@ -1,7 +1,5 @@
 """Data files as people save them. What could be read in two ways is refused."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Iterable
@@ -19,7 +17,7 @@ from symgeo.data.ledger import rows_in_words
 from symgeo.errors import ArgumentError, DataError, SymgeoWarning
 from symgeo.runtime import intake
 
-Source = str | PathLike[str] | IO[bytes] | IO[str]
+type Source = str | PathLike[str] | IO[bytes] | IO[str]
 
 
 def read_table(

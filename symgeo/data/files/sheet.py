@@ -1,7 +1,5 @@
 """A table from a file. A column is interpreted when it is first asked for."""
 
-from __future__ import annotations
-
 import datetime
 import re
 from collections.abc import Collection, Iterator, Mapping

@@ -1,7 +1,5 @@
 """Rows that sum up a table. Fitted as data, one would ruin every estimate."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Files written so that nothing is lost: not an input, an earlier version, or its privacy."""
 
-from __future__ import annotations
-
 import errno
 import os
 import stat

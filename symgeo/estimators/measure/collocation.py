@@ -1,7 +1,5 @@
 """Paths in a chart, as velocities at Gauss nodes, that relax towards geodesics."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

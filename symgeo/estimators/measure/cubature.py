@@ -1,11 +1,11 @@
 """Nodes for integrating a peaked density over a box, with the means to judge their error."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+lazy from scipy.special import ndtri
+lazy from scipy.stats.qmc import Sobol
 
 from symgeo.numerics.arrays import Array
 
@@ -48,9 +48,6 @@ def grid(spacing: float, reach: tuple[tuple[float, float], ...]) -> Cubature:
 @lru_cache(maxsize=8)
 def scatter(dimension: int, count: int, seed: int) -> Cubature:
     """Independently scrambled Sobol' sets. `count` is a power of two."""
-    from scipy.special import ndtri
-    from scipy.stats.qmc import Sobol
-
     seeds = np.random.default_rng(seed).spawn(_GROUPS)
     cube = np.vstack([Sobol(dimension, seed=rng).random(count // _GROUPS) for rng in seeds])
     normal = ndtri(np.ascontiguousarray(cube.T) + 2.0**-31)

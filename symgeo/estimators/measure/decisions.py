@@ -1,12 +1,12 @@
 """The decision (2.4) that minimises a loss's mean, under each variant of a measure's weights."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+lazy import sympy as sp
+lazy from scipy.optimize import minimize
 
 from symgeo.build.modules import module_of
 from symgeo.errors import FitError
@@ -20,6 +20,9 @@ from symgeo.runtime.provider import OneForm
 from symgeo.specification.loss import Loss
 from symgeo.specification.spec import Spec
 from symgeo.specification.text import range_text
+lazy from symgeo.expectations.algebra import gradient
+lazy from symgeo.expectations.precise import vectorised_all
+lazy from symgeo.geometry.loss_geometry import loss_geometry
 
 #: The slope of a loss's mean, per standard deviation: where the search ends, and what will serve.
 _SETTLED, _USABLE = 1e-8, 1e-5
@@ -96,8 +99,6 @@ class NumericLoss:
 
     def minimiser(self, points: Array, weights: Array) -> Array:
         """Search from the mean of the target, in units of its spread."""
-        from scipy.optimize import minimize
-
         targets, size = self.target(*points), len(self.decisions)
         start = targets @ weights
         spread = np.sqrt(np.square(targets - start[:, None]) @ np.abs(weights))
@@ -123,12 +124,6 @@ class NumericLoss:
 
 @lru_cache(maxsize=64)
 def numeric_loss(loss: Loss, names: tuple[str, ...]) -> NumericLoss:
-    import sympy as sp
-
-    from symgeo.expectations.algebra import gradient
-    from symgeo.expectations.precise import vectorised_all
-    from symgeo.geometry.loss_geometry import loss_geometry
-
     theta = tuple(sp.Symbol(name, real=True) for name in names)
     geometry = loss_geometry(loss, theta)
     z, slopes = geometry.decisions, gradient(geometry.expression, geometry.decisions)

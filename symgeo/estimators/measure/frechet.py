@@ -1,7 +1,5 @@
 """The Frechet mean: the point from which the geodesics to the nodes have velocities that cancel."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

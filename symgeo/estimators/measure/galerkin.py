@@ -8,8 +8,6 @@ Reflection along the g-normal is this equation's natural boundary condition, so 
 term of their own. Both h and phi are polynomials.
 """
 
-from __future__ import annotations
-
 import math
 from functools import cache
 from itertools import combinations_with_replacement

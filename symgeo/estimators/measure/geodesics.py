@@ -1,7 +1,5 @@
 """Geodesics of a model's metric: the exponential and logarithm maps, distance, Frechet means."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

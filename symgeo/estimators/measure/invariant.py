@@ -4,8 +4,6 @@ A path average converges like the root of its length. The stationary equation ca
 faster: cubature gives the measure of the reversible part, and `galerkin` corrects it.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

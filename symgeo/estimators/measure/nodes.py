@@ -1,7 +1,5 @@
 """The result of a run: nodes in parameter space, with weights that sum to one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The methods at tau > 0: weighted sums over the invariant measure of one data set."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -199,7 +197,7 @@ def _process(
     se = np.sqrt(covariance.diagonal())
     is_open = chart.is_bounded & open_sides.any(axis=1)
     horizon = np.where(is_open, 25 + 5 * np.sqrt(spread.diagonal()), np.inf)
-    strict = open_sides.any()
+    strict = bool(open_sides.any())
     is_tethered = strict and method.field == "star" and not potential.is_exact
     options = (setting.region, request.tol, request.seed)
     process = Dynamics(

@@ -1,21 +1,18 @@
 """Pictures of a fit. Matplotlib is imported when the first is drawn."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any, Literal
 
 from symgeo.errors import ArgumentError
 from symgeo.extras import require
 from symgeo.results.fitted import Fitted
+lazy from symgeo.results.plots import observed, quantiles, space
 
 Kind = Literal["fit", "probability", "return_level", "life_stress", "measure", "trace", "field"]
 
 
 def plot(fit: Fitted, kind: Kind, ax: Any, **options: Any) -> Any:
     require("matplotlib", "plot")
-    from symgeo.results.plots import observed, quantiles, space
-
     painters: dict[str, Any] = {
         "fit": observed.over_data,
         "probability": quantiles.probability,

@@ -1,12 +1,11 @@
 """What all plots have in common."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import LogFormatter, StrMethodFormatter
+lazy from matplotlib import pyplot
 
 from symgeo.results.fitted import Fitted
 
@@ -14,8 +13,6 @@ DATA, FITTED, MARKED = "0.25", "C0", "C3"
 
 
 def new_axes(rows: int = 1) -> Any:
-    from matplotlib import pyplot
-
     return pyplot.subplots(rows, sharex=True, layout="constrained")[1]
 
 

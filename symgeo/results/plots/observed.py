@@ -1,7 +1,5 @@
 """The fitted law over the data."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

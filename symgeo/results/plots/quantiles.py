@@ -1,7 +1,5 @@
 """Quantiles against probability, or against a covariate. Bands are pointwise intervals."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -9,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit, ndtri
+lazy from scipy.stats import beta
 
 from symgeo.errors import ArgumentError, FitError
 from symgeo.inference.goodness import shares
@@ -20,6 +19,7 @@ from symgeo.results.plots.axes import DATA, FITTED, framed, logarithmic
 from symgeo.results.plots.observed import marked
 from symgeo.results.plots.sample import Sample
 from symgeo.runtime.domain import positive
+lazy from symgeo.data.formulas import read_formula
 
 _POINTS = 15
 _TICKS = np.array(
@@ -131,8 +131,6 @@ def life_stress(
     sample, level, table = _continuous(fit), checked_level(level), fit.dataset.data
     if not fit.model.formulas:
         raise ArgumentError("This plot needs a regression with a formula.")
-    from symgeo.data.formulas import read_formula
-
     read = sorted(
         {
             name
@@ -194,8 +192,6 @@ def _curve(fit: Fitted, probabilities: Any, level: float, at: Any = None) -> Arr
 
 def _scatter(probabilities: Array, size: float, level: float) -> Array:
     """Where the order statistics of a complete normal sample lie."""
-    from scipy.stats import beta
-
     tails = np.array([[1 - level], [1 + level]]) / 2
     return ndtri(beta.ppf(tails, size * probabilities + 0.5, size * (1 - probabilities) + 0.5))
 

@@ -1,7 +1,5 @@
 """A fit's data, as a plot needs them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Plots in the space of the parameters."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +14,7 @@ from symgeo.results.plots.axes import DATA, FITTED, MARKED, framed, new_axes, wi
 from symgeo.results.traces import chains_of, stationary_of_fit
 from symgeo.runtime.methods import METHODS
 
-Names = str | Sequence[str] | None
+type Names = str | Sequence[str] | None
 _SHARES = (0.95, 0.8, 0.5)
 _BINS, _ARROWS, _TRACES = 100, 13, 6
 
