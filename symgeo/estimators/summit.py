@@ -20,7 +20,7 @@ from symgeo.runtime.stencil import axes_of, differentiate
 REACHED, ENDLESS, LEVELLED, LOST, _ = (ending.value for ending in Ending)
 #: A likelihood that rises towards a limit is stood in for by the point with this signed root.
 _NEAR_LIMIT = 0.1
-#: Or, if that is not found, by one whose log likelihood is no further than this below the top.
+#: Or, if that is not found, by one whose log likelihood is no more than this lower still.
 _NEAR_ENOUGH = 0.5
 #: A log likelihood so near zero says that the data are certain, as with no failures.
 _CERTAIN = 1e-4
@@ -267,15 +267,15 @@ class Summit:
         depth = np.where(self.is_certain[picks], np.sqrt(2 * np.log(2)), _NEAR_LIMIT)
         outset = self._moved(picks, roots.start[:, picks])
         route = outset._parameters(indices, picks)._replace(origin=far[indices, walks])
-        _, _, endings, theta = outset._follow(
+        *_, theta = outset._follow(
             picks, route, -ends[indices, walks] * depth, 0 * depth, False, False, is_at_top=False
         )
-        # Where the walk was lost far below the top, the search's own last point serves, unless
+        # Where the walk ended far below the top, the search's own last point serves, unless
         # the derivatives overflow there.
         form, sets = self.problem.likelihood(self.chart), self.sets[picks]
         reached, found = (form.evaluate(x, "score", sets) for x in (theta, roots.theta[:, picks]))
-        is_near = self.top[picks] - self.problem.sizes[sets] * reached[0] < _NEAR_ENOUGH
-        is_near |= (endings == REACHED) | ~np.isfinite(found).all(axis=0)
+        fall = self.top[picks] - self.problem.sizes[sets] * reached[0]
+        is_near = (fall < depth * depth / 2 + _NEAR_ENOUGH) | ~np.isfinite(found).all(axis=0)
         return self._moved(picks[is_near], theta[:, is_near]) if is_near.any() else self
 
     def _moved(self, picks: Array, points: Array) -> Summit:

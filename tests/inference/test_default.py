@@ -92,6 +92,18 @@ def test_the_correction_fades_beside_a_law_whose_information_is_singular():
     assert errors[0] < 1.1 * errors[1]
 
 
+def test_chains_near_a_unit_root_all_get_a_law_that_fits():
+    x = models.ar1.sample([0, 0.97, 1], 30, replicates=1500)
+    fits = models.ar1.fit_many(x)
+    mu, rho, sigma = (values[:, None] for values in fits.params.values())
+    loglik = stats.norm.logpdf(x[:, 1:], mu + rho * (x[:, :-1] - mu), sigma).sum(axis=1)
+    # The greatest likelihood is that of a line whose slope is at most 1.
+    before, after = (part - part.mean(axis=1, keepdims=True) for part in (x[:, :-1], x[:, 1:]))
+    slope = np.minimum((before * after).sum(axis=1) / (before * before).sum(axis=1), 1)
+    top = -29 / 2 * (1 + np.log(2 * np.pi * (after - slope[:, None] * before).var(axis=1)))
+    assert (2 * (top - loglik) < stats.chi2.ppf(0.9, 3)).all()
+
+
 def test_the_parameters_are_one_law_that_fits():
     mean = models.gamma.fit(HEIGHTS).distribution().mean()
     assert mean == pytest.approx(np.mean(HEIGHTS), abs=stats.sem(HEIGHTS))
