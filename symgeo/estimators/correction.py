@@ -37,6 +37,17 @@ def skew(form: OneForm, jet: Jet, theta: Array, information: Array, sets: Array)
     return bend / (2 * se) - information * cubic  # type: ignore[no-any-return]
 
 
+def spread_and_skew(
+    problem: Problem, form: OneForm, theta: Array, covariance: Array, sets: Array
+) -> tuple[Array, Array]:
+    """By (parameter, point): the MLE's standard error, and its mean less its median over that."""
+    size, basis = len(theta), problem.basis
+    spread = covariance if basis is None else np.einsum("aj,jlk->lak", basis, covariance)
+    se, each = np.sqrt(problem.reported(spread).diagonal().T), np.concatenate([sets] * size)
+    cubic = form.skewness(np.concatenate([theta] * size, 1), (spread / se).reshape(size, -1), each)
+    return se, (-problem.information[each] * cubic).reshape(size, -1)
+
+
 def corrected_parameters(problem: Problem, method: Method, theta: Array, bias: Array) -> Array:
     """Roots less their bias. The textbook's value is NaN if it is out of range."""
     if method.field == "median":  # its own equations have left no median bias

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symgeo.estimators.correction import skew
+from symgeo.estimators.correction import skew, spread_and_skew
 from symgeo.estimators.functionals import Functional
 from symgeo.estimators.setting import Setting
 from symgeo.estimators.solution import Solution
 from symgeo.estimators.summit import REACHED, Summit, Walks
+from symgeo.estimators.trust import trust_in_fit, trust_in_probability
 from symgeo.numerics.arrays import Array
 from symgeo.runtime.methods import METHODS, Method
-from symgeo.runtime.problem import Problem
 from symgeo.runtime.provider import OneForm
 from symgeo.runtime.search import Roots
 
@@ -28,8 +28,6 @@ _LARGE = 1000
 _UNBIASED = 1e-7  # in standard errors
 #: A scale's median-unbiased value lies beyond its mean-unbiased one, and has the greater error.
 _SHORT_OF_MEDIAN = 0.85
-#: The correction of a probability fades beyond this standard error, as its range then binds.
-_VAGUE_PROBABILITY = 0.15
 #: The shares of the way between two points at which the likelihood is tried.
 _SHARES = np.linspace(0, 1, 9)
 
@@ -101,7 +99,7 @@ def on_the_curve(
     problem, sets, (size, count) = setting.problem, mle.sets, mle.theta.shape
     summit = Summit.of(problem, setting.ranges, mle)
     indices, picks = np.divmod(np.arange(size * count), count)
-    se, skews = _spread_and_skew(problem, form, mle.theta, covariance, sets)
+    se, skews = spread_and_skew(problem, form, mle.theta, covariance, sets)
     found = Expansion(
         problem.reported(mle.theta).ravel(),
         se.ravel(),
@@ -112,9 +110,7 @@ def on_the_curve(
     is_direct = found.is_enough(problem.sizes[sets[picks]], setting.request.tol)
     is_direct = (is_direct & setting.is_free) | (np.abs(found.bias) < _UNBIASED)
 
-    trust = summit.clearance * _steadiness(setting, mle.theta, se, skews)
-    if size > 2 and not (problem.model.by_rows or problem.model.conditions):
-        trust = np.minimum(trust, _steadiness_nearby(setting, form, mle, covariance / se))
+    trust = trust_in_fit(setting, form, summit, covariance, se, skews)
 
     def at(goals: Array, chosen: Array) -> Array:
         values = found.value - found.se * found.bias * is_direct
@@ -152,46 +148,9 @@ def value_on_the_curve(solution: Solution, functional: Functional, found: Expans
         assert solution.trust is not None
         trust = solution.trust[picks]
         if functional.is_probability:
-            trust = trust / np.maximum(found.se[picks] / _VAGUE_PROBABILITY, 1) ** 2
+            trust = trust * trust_in_probability(found.se[picks])
         values[picks] = _faded(walks, trust, values[picks])
     return values
-
-
-def _spread_and_skew(
-    problem: Problem, form: OneForm, theta: Array, covariance: Array, sets: Array
-) -> tuple[Array, Array]:
-    """By (parameter, point): the MLE's standard error, and its mean less its median over that."""
-    size, basis = len(theta), problem.basis
-    spread = covariance if basis is None else np.einsum("aj,jlk->lak", basis, covariance)
-    se, each = np.sqrt(problem.reported(spread).diagonal().T), np.concatenate([sets] * size)
-    cubic = form.skewness(np.concatenate([theta] * size, 1), (spread / se).reshape(size, -1), each)
-    return se, (-problem.information[each] * cubic).reshape(size, -1)
-
-
-def _steadiness_nearby(setting: Setting, form: OneForm, mle: Roots, axes: Array) -> Array:
-    """The least steadiness a step along each of `axes`, which may show a singular law close by."""
-    chart, size = setting.ranges, len(axes)
-    y = chart.coordinates(mle.theta)
-    steps = axes / chart.points(y)[1][:, None]
-    points = chart.points(y[:, None] + np.concatenate([steps, -steps], 1))[0].reshape(size, -1)
-    sets = np.concatenate([mle.sets] * 2 * size)
-    se, skews = _spread_and_skew(
-        setting.problem, form, points, setting.covariance(points, sets), sets
-    )
-    return _steadiness(setting, points, se, skews / 2).reshape(2 * size, -1).min(axis=0)
-
-
-def _steadiness(setting: Setting, theta: Array, se: Array, skews: Array) -> Array:
-    """From 1 down to 0 where the expansion blows up, as it does near a singular information.
-
-    A skew that only comes of a parameter's scale, and vanishes in its log or logit, is harmless.
-    """
-    if np.abs(skews).max() < _LONGEST_MOVE:
-        return np.ones(skews.shape[1])
-    lower, upper = setting.ranges.lower[:, None], setting.ranges.upper[:, None]
-    in_chart = skews - se * (1 / (theta - lower) - 1 / (upper - theta)) / 2
-    worst = np.fmax.reduce(np.minimum(np.abs(skews), np.abs(in_chart)), initial=_LONGEST_MOVE)
-    return np.square(_LONGEST_MOVE / worst)
 
 
 def _faded(walks: Walks, share: Array, mle: Array) -> Array:
