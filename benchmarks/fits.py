@@ -61,7 +61,7 @@ def lifetimes() -> Iterator[Row]:
             fit.cb(b10 := fit.qf(0.1), on="ff")
             return b10
 
-        seconds, (found, rival) = race(ours, theirs, burst=1 if len(x) > 1000 else 10)
+        seconds, (found, rival) = race(ours, theirs, rounds=15, burst=1 if len(x) > 1000 else 10)
         check_same(found[0], rival, 0.5 * found[1])
         yield Row(f"Weibull B10 and its interval: {label}", "surpyval", *seconds, 10)
 
@@ -125,7 +125,7 @@ def logistic() -> Iterator[Row]:
         seconds, (frame, rival, _) = race(
             lambda y=y, design=design: model.fit(y, X=design).to_frame(),
             *(partial(theirs, backend, x, y) for backend in ("numba", "numpy")),
-            rounds=2 if is_large else 7,
+            rounds=2 if is_large else 25,
             burst=1 if is_large else 5,
         )
         check_same(frame["p_value"], rival, 1e-3)

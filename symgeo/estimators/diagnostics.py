@@ -75,7 +75,7 @@ def diagnose(solution: Solution) -> Diagnostics:
         )  # fmt: skip
     for place, reason in solution.reasons.items():
         (report.warnings if place in solution.alarms else report.notes)[place].append(reason)
-    if stationary is None and solution.root.ends.any():
+    if stationary is None and np.count_nonzero(solution.root.ends):
         for place in np.flatnonzero(solution.root.ends.any(axis=0)).tolist():
             report.on_edge[place] = [
                 x for x, end in zip(names, solution.root.ends[:, place]) if end

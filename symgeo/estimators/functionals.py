@@ -28,15 +28,15 @@ class Jet(NamedTuple):
 
     @property
     def se(self) -> Array:
-        return np.sqrt((self.slopes * self.slopes).sum(axis=0))
+        return np.sqrt(np.vecdot(self.slopes, self.slopes, axis=0))
 
     @property
     def gradient(self) -> Array:
-        return (self.slopes[:, None] * self.duals).sum(axis=0)
+        return np.vecdot(self.slopes[:, None], self.duals, axis=0)  # type: ignore[no-any-return]
 
     def bias(self, of_parameters: Array) -> Array:
         """The first-order bias (4.5), given that of the parameters."""
-        return (self.gradient * of_parameters).sum(axis=0) + self.bends.trace() / 2
+        return np.vecdot(self.gradient, of_parameters, axis=0) + self.bends.trace() / 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,19 +32,20 @@ def by_likelihood(setting: Setting, method: Method, sets: Array, rounds: int = 0
     mle = maxima(problem, chart, sets)
     mle = mle.taken((yield from refusals.without_collinear(setting, mle)))
     margins = setting.margins(mle.theta, mle.sets)
-    is_regular = mle.is_interior & (margins > 0).all(axis=0) & ~runaways(chart, mle).any(axis=0)
-    is_regular &= method.corrects and not rounds
     is_sparse = _is_sparse(setting)
-    is_regular &= ~is_sparse[mle.sets]
-    if is_regular.any():
+    is_regular = mle.is_interior & ~is_sparse[mle.sets] & (method.corrects and not rounds)
+    if len(margins):
+        is_regular &= (margins > 0).all(axis=0)
+    if np.count_nonzero(ends := runaways(chart, mle)):
+        is_regular &= ~ends.any(axis=0)
+    if np.count_nonzero(is_regular):
         form, regular = signed_root.geometry(setting), mle.taken(is_regular)
-        covariance, bias = signed_root.first_order(setting, form, regular)
-        is_known = np.array(
-            np.isfinite(bias).all(axis=0) | is_extreme(regular.covariance).any(axis=0)
-        )
-        is_regular[is_regular] = is_known
-        if is_known.any():
-            known = regular.taken(is_known), covariance[:, :, is_known], bias[:, is_known]
+        known = regular, *signed_root.first_order(setting, form, regular)
+        if not (is_known := np.isfinite(known[2])).all():
+            is_known = is_known.all(axis=0) | is_extreme(regular.covariance).any(axis=0)
+            is_regular[is_regular] = is_known
+            known = regular.taken(is_known), known[1][:, :, is_known], known[2][:, is_known]
+        if len(known[0].sets):
             yield from checked(signed_root.on_the_curve(setting, method, form, *known))
     if is_regular.all():
         return

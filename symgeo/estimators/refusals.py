@@ -79,8 +79,8 @@ def without_collinear(setting: Setting, roots: Roots) -> Generator[Refusal, None
         return is_sound
     duals = axes_of(roots.covariance)[1]  # a row of them is zero where the covariance is singular
     inflation = np.add.reduce(duals * duals) * roots.covariance.diagonal().T
-    is_clear = np.logical_and.reduce((inflation < _INFLATED) & (duals.diagonal().T > 0))
-    for place in (~(is_clear & roots.is_interior)).nonzero()[0].tolist():
+    is_doubted = ~(inflation < _INFLATED) | (duals.diagonal().T == 0) | ~roots.is_interior
+    for place in sorted(set(is_doubted.nonzero()[1].tolist())):
         if names := _collinear(problem, roots.sets[place]):
             is_sound[place] = False
             message = (

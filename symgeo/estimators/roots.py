@@ -1,5 +1,6 @@
 """The methods at tau = 0 whose measure is one node: the root of -Psi_n + g V / n."""
 
+import math
 from collections.abc import Callable, Generator
 from typing import Any
 
@@ -12,6 +13,7 @@ from symgeo.estimators.setting import Setting
 from symgeo.estimators.solution import Outcomes, Refusal, Solution
 from symgeo.numerics.arrays import Array
 from symgeo.numerics.chart import Chart
+from symgeo.numerics.extremes import extremes
 from symgeo.runtime.methods import Method
 from symgeo.runtime.roots import Outcome
 from symgeo.runtime.search import Roots, maxima, search
@@ -79,10 +81,10 @@ def at_roots(setting: Setting, method: Method, sets: Array) -> Outcomes:
             root = search(
                 problem, form, chart, mle.sets, np.where(mle.is_interior, mle.theta, np.nan)
             )
-    if not root.is_interior.all():
+    if not root.are_all_interior:
         kept = yield from _with_a_law(setting, method, chart, root, mle)
         root, mle = root.taken(kept), mle and mle.taken(kept)
-    sets, theta = root.sets, root.theta if root.is_interior.all() else root.limit(chart)
+    sets, theta = root.sets, root.theta if root.are_all_interior else root.limit(chart)
     covariance = _covariance(setting, root, theta, form.adjusted)
     params, bias, at_params = theta, None, covariance
     if method.corrects:
@@ -100,9 +102,17 @@ def checked(solution: Solution) -> Outcomes:
     """Refuse the data sets whose numbers are out of range, and keep the rest."""
     setting, method, names = solution.setting, solution.method, solution.problem.names
     is_plain = not method.corrects and method.field == "zero" and not method.tau
+    is_walled = setting.region is not None and not method.tau
+    # Nearly always one pass over each array shows that all is well.
+    least, most = extremes(solution.root.covariance.diagonal())
+    is_tame = _EXTREME**-2 < least <= most < _EXTREME**2
+    is_tame &= not math.isnan(extremes(solution.params)[0])
+    if is_tame and not (is_walled or solution.problem.model.constrained):
+        yield solution
+        return
     overflows = is_extreme(solution.root.covariance) & (not is_plain)
     is_undefined, is_outside = np.isnan(solution.params), np.zeros(len(solution.sets), bool)
-    if setting.region is not None and not method.tau:
+    if setting.region is not None and is_walled:
         is_outside = ~(setting.region("region", *solution.centre)[0] >= 0)
 
     def error(place: int) -> FitError:
@@ -195,7 +205,7 @@ def _covariance(setting: Setting, root: Roots, theta: Array, is_expected: bool) 
         or setting.problem.model.conditions
         or setting.problem.model.integrals[1]
     )
-    if is_expected and root.is_interior.all():
+    if is_expected and root.are_all_interior:
         return root.covariance
     expected, free = setting.covariance(theta, root.sets), root.ends == 0
     is_known = np.isfinite(expected).all(axis=(0, 1)) & setting.meets_conditions(theta, root.sets)

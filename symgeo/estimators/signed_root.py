@@ -82,7 +82,7 @@ def expansion_of(solution: Solution, functional: Functional) -> Expansion:
         bias[:, ~is_regular | solution.summit.ends.any(axis=0)] = np.nan
     jet = functional.jet(setting.ranges, mle.theta, covariance, mle.sets)
     lean = skew(form, jet, mle.theta, problem.information[mle.sets], mle.sets)
-    return Expansion(jet.value, jet.se, jet.bias(bias) / jet.se, lean)
+    return Expansion(jet.value, se := jet.se, jet.bias(bias) / se, lean)
 
 
 def first_order(setting: Setting, form: OneForm, mle: Roots) -> tuple[Array, Array]:
@@ -154,6 +154,8 @@ def value_on_the_curve(solution: Solution, functional: Functional, found: Expans
 
 
 def _faded(walks: Walks, share: Array, mle: Array) -> Array:
+    if not np.count_nonzero((share != 1) | (walks.endings != REACHED)):
+        return walks.values
     values = np.where(share < 1, mle + share * (walks.values - mle), walks.values)
     return np.where(walks.endings == REACHED, values, mle)
 

@@ -109,11 +109,7 @@ class Solution:
     @cached_property
     def penalised_summit(self) -> Summit:
         form = partial(self.problem.form, self.method, self.own)
-        summit = Summit.of(self.problem, self.setting.domain, self.root, form)
-        if not self._is_jeffreys:
-            return summit
-        volume = self.problem.one_form().evaluate(self.root.theta, "weight", self.sets)[1]
-        return replace(summit, top=summit.top + volume, is_jeffreys=True)
+        return Summit.of(self.problem, self.setting.domain, self.root, form, self._is_jeffreys)
 
     @cached_property
     def _is_jeffreys(self) -> bool:
@@ -137,7 +133,7 @@ class Solution:
     @property
     def off_edges(self) -> Array:
         """The parameters, a hair inside their ranges: a formula may have no value on an edge."""
-        if not self.root.ends.any():
+        if not np.count_nonzero(self.root.ends):
             return self.params
         lower, upper = self.problem.ranges.lower[:, None], self.problem.ranges.upper[:, None]
         return np.clip(
@@ -164,7 +160,7 @@ class Solution:
     def wrapped(self, theta: Array) -> Array:
         """Angles are given in [0, 2 pi), or about 0 if the data hold negative ones."""
         problem, data = self.problem, self.problem.observations
-        if not problem.circular.any():
+        if not np.count_nonzero(problem.circular):
             return theta
         first = -np.pi * (data.totals(data.values[0] < 0)[self.sets] > 0)
         return np.where(problem.circular[:, None], first + (theta - first) % (2 * np.pi), theta)

@@ -15,7 +15,7 @@ from symgeo.runtime.problem import Directions, Problem
 from symgeo.runtime.provider import OneForm
 from symgeo.runtime.ridge import Ending, follow
 from symgeo.runtime.search import Roots
-from symgeo.runtime.stencil import axes_of, differentiate
+from symgeo.runtime.stencil import differentiate, frame_of
 
 REACHED, ENDLESS, LEVELLED, LOST, _ = (ending.value for ending in Ending)
 #: A likelihood that rises towards a limit is stood in for by the point with this signed root.
@@ -98,15 +98,17 @@ class Summit:
         chart: Chart,
         roots: Roots,
         penalised: Callable[[], OneForm] | None = None,
+        is_jeffreys: bool = False,
     ) -> Summit:
         if penalised is None and not problem.model.is_likelihood:
             penalised = problem.one_form
         top = roots.height * problem.information[roots.sets] * problem.model.has_potential
-        ends = runaways(chart, roots) if penalised is None else np.zeros_like(roots.ends)
-        summit = cls(
-            problem, chart, roots.sets, roots.theta, roots.covariance, top, ends, penalised
-        )
-        return summit._with_stand_ins(roots) if ends.any() else summit
+        if is_jeffreys:
+            top += problem.one_form().evaluate(roots.theta, "weight", roots.sets)[1]
+        ends = runaways(chart, roots) if penalised is None else 0 * roots.ends
+        found = roots.sets, roots.theta, roots.covariance, top, ends
+        summit = cls(problem, chart, *found, penalised, is_jeffreys)
+        return summit._with_stand_ins(roots) if np.count_nonzero(ends) else summit
 
     @property
     def is_certain(self) -> Array:
@@ -177,7 +179,7 @@ class Summit:
 
         def derivatives(points: Array, stretches: Array, walks: Array) -> tuple[Array, ...]:
             along = axes.take(walks, 2) * stretches[:, None]
-            return differentiate(function, points, along, chart, sets[walks])  # type: ignore[no-any-return]
+            return differentiate(function, points, along, chart, sets.take(walks))  # type: ignore[no-any-return]
 
         sizes = np.add.reduce(np.abs(slopes))
         if np.count_nonzero(sizes) < len(sizes) or not sizes.max(initial=0) < np.inf:
@@ -230,12 +232,7 @@ class Summit:
 
     @cached_property
     def _peaks(self) -> Peaks:
-        y = self.chart.coordinates(self.theta)
-        stretch = self.chart.points(y)[1]
-        axes = axes_of(self.covariance)[0] / stretch[:, None]
-        se = np.sqrt(np.add.reduce(axes * axes, 1))
-        units = np.minimum(se, 1.0, out=se, where=self.chart.is_bounded[:, None])
-        return Peaks(self.sets, self.top, y, stretch, axes, units)
+        return Peaks(self.sets, self.top, *frame_of(self.chart, self.theta, self.covariance))
 
     @cached_property
     def _directions(self) -> Directions:
@@ -296,11 +293,10 @@ def _identity(size: int) -> Array:
 
 def runaways(chart: Chart, roots: Roots) -> Array:
     """For each coordinate, the end that the likelihood rises towards, or cannot be told from."""
-    bounded = chart.is_bounded
     room = np.minimum(roots.theta - chart.lower[:, None], chart.upper[:, None] - roots.theta)
-    is_vague = np.square(_VAGUE * room) < np.diagonal(roots.covariance).T
+    is_vague = np.square(_VAGUE * room) < roots.covariance.diagonal().T
     if not np.count_nonzero(is_vague):
         return roots.ends
     way = chart.coordinates(roots.theta) - chart.coordinates(roots.start)
-    is_new = is_vague & bounded[:, None] & ~roots.ends.any(axis=0)
+    is_new = is_vague & chart.is_bounded[:, None] & ~roots.ends.any(axis=0)
     return np.where(is_new, np.where(way < 0, -1, 1), roots.ends)

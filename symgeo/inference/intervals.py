@@ -88,7 +88,7 @@ def _by_signed_root(
     solution, functional = values.solution, values.functional
     deviates = np.array([NormalDist().inv_cdf(p) for p in probabilities])
     ends, is_left = np.full((len(deviates), len(picks)), np.nan), np.ones(len(picks), bool)
-    if kind != "rstar" and (is_penalised := solution.is_penalised[picks]).any():
+    if kind != "rstar" and np.count_nonzero(is_penalised := solution.is_penalised[picks]):
         chosen = picks[is_penalised]
         goals = np.repeat(deviates[:, None], len(chosen), axis=1)
         ends[:, is_penalised] = _limits(
@@ -98,13 +98,15 @@ def _by_signed_root(
         # A penalty may rise without end, as an autoregression's does towards a unit root.
         if (is_endless := np.isinf(ends).any(axis=0)).any():
             is_left |= is_endless & solution.mle.is_interior[picks]
-    if is_left.any():
+    if np.count_nonzero(is_left) and not solution.mle.are_all_interior:
         is_left &= solution.mle.has_top[picks]
-    if not is_left.any():
+    if not np.count_nonzero(is_left):
         return ends
     chosen, summit = picks[is_left], solution.summit
-    goals = np.repeat(deviates[:, None], len(chosen), axis=1)
-    if summit.ends.any():  # where the data are certain at the top, invert the exact test
+    goals = deviates[:, None].repeat(len(chosen), 1)
+    if np.count_nonzero(
+        summit.ends
+    ):  # for data that are certain at the top, invert an exact test
         exact = np.sqrt(-2 * np.log(missed)) * np.sign(goals)
         goals = np.where(summit.is_certain[chosen] & (missed <= 0.5), exact, goals)
     modified = (kind or kinds_of(solution)[0]) == "rstar"
@@ -113,7 +115,7 @@ def _by_signed_root(
     if lost_at is not None:
         _retry_coarsely(solution, functional, chosen, goals, shifts, found, lost_at)
     value, is_far = values.value[chosen], np.abs(goals) > 1
-    if kind is None and (is_crossed := is_far & ((found - value) * goals < 0)).any():
+    if kind is None and np.count_nonzero(is_crossed := is_far & ((found - value) * goals < 0)):
         if solution.is_on_the_curve:  # r* has broken down there, so the plain root serves
             wrong = np.flatnonzero(is_crossed.any(axis=0))
             plain = _limits(summit, functional, chosen[wrong], goals[:, wrong], 0.0 * wrong)[0]

@@ -65,7 +65,7 @@ class Reader:
     def law(self, place: Place, theta: Array, sets: Array) -> Law:
         """The law at one place, for points with any shape after the first axis."""
         problem, data = self.problem, self.problem.observations
-        given = list(theta)
+        given = [theta[k] for k in range(len(theta))]  # iterating over an array is slower
         if problem.predictors:
             local = problem.local(problem.reported(theta).reshape(len(theta), -1), place.predictors)
             given = [values[0].reshape(theta.shape[1:]) for values in local]

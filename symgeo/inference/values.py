@@ -63,7 +63,7 @@ def _on_the_curve(plain: Values) -> Values:
     found = signed_root.expansion_of(solution, functional)
     value = signed_root.value_on_the_curve(solution, functional, found)
     # The covariance of censored data is known only at the MLE.
-    se = np.where(np.isfinite(plain.se) & (solution.problem.planner is None), plain.se, found.se)
+    se = found.se if solution.problem.planner else np.where(plain.se < np.inf, plain.se, found.se)
     return replace(plain, value=value, se=se, shift=found.shift)
 
 
@@ -120,5 +120,6 @@ def _checked(found: Values) -> Values:
             if np.isfinite(found.plug_in[place]) and found.solution.root.ends[:, place].any()
             else np.inf
         )
-    found.value[list(found.refusals)] = np.nan
+    for place in found.refusals:
+        found.value[place] = np.nan
     return found

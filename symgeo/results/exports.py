@@ -25,8 +25,8 @@ def to_frame(fit: Fitted, level: float | None) -> pd.DataFrame:
         columns |= {
             k: x for k, x in zip(Effect._fields[1:], numbers) if not all(map(math.isnan, x))
         }
-    frame = _blank(tuple(entries), tuple(columns), linked).copy()
-    frame.isetitem(np.arange(len(columns)), np.array(list(columns.values())).T)
+    frame = _blank(tuple(entries), tuple(columns), linked).copy(deep=False)
+    frame.isetitem(slice(len(columns)), np.array(list(columns.values())).T)
     frame.attrs["links"] = fit.links
     return frame
 

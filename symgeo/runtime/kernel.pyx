@@ -1,6 +1,8 @@
 """The routines of one generated module, and the loop over observations that they call."""
 
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport NAN
+from libc.stdlib cimport calloc, free
 
 from symgeo.numerics.block cimport (
     LANES, VECTOR, Block, Lanes, Routine, add_products, allocate, copy, fill, load, padded,
@@ -10,6 +12,50 @@ from symgeo.numerics.block cimport (
 import numpy as np
 
 from symgeo.runtime.description import Description
+
+cdef object ndarray = np.ndarray, FLOAT = np.dtype(float)
+
+
+cdef tuple common_shape(tuple rows):
+    shapes = {
+        row.shape if type(row) is ndarray else np.shape(row)
+        for row in rows if not isinstance(row, float)
+    }
+    return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+
+
+cdef laid_out(row, tuple shape):
+    """An aligned array of float64 with this shape, stored by rows: the same one if it will do."""
+    if type(row) is ndarray and row.dtype is FLOAT and row.shape == shape and row.flags.carray:
+        return row
+    result = np.empty(shape)
+    result[...] = row
+    return result
+
+
+cdef class Buffers:
+    """The memory of one call. A typed view of each array would take longer than a small call."""
+
+    cdef Py_buffer* views
+    cdef Lanes* work
+    cdef int size
+
+    def __cinit__(self, int size):
+        self.views = <Py_buffer*>calloc(size, sizeof(Py_buffer))
+        if not self.views:
+            raise MemoryError
+        self.size = size
+
+    def __dealloc__(self):
+        cdef int k
+        for k in range(self.size):
+            PyBuffer_Release(self.views + k)
+        free(self.views)
+        release(self.work)
+
+    cdef double* hold(self, int place, array) except? NULL:
+        PyObject_GetBuffer(array, self.views + place, PyBUF_SIMPLE)
+        return <double*>self.views[place].buf
 
 
 cdef class Kernel:
@@ -21,31 +67,31 @@ cdef class Kernel:
     def __call__(self, str name, *rows):
         """Run a routine that needs no data on arrays, which are broadcast."""
         cdef Routine routine = self.routine(name)
-        cdef int inputs, outputs, count
+        cdef int inputs, outputs, count, k
         inputs, outputs = self.description.routines[name]
         if len(rows) != inputs:
             raise TypeError(f"{name} takes {inputs} rows, not {len(rows)}")
-        shapes = {
-            row.shape if type(row) is np.ndarray else np.shape(row)
-            for row in rows if not isinstance(row, float)
-        }
-        shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
-        stacked = np.empty((inputs, *shape))
-        for k, row in enumerate(rows):
-            stacked[k] = row
+        shape = common_shape(rows)
         result = np.empty((outputs, *shape))
-        cdef const double[:, ::1] given = stacked.reshape(inputs, -1)
-        cdef double[:, ::1] out = result.reshape(outputs, -1)
-        cdef Py_ssize_t first = 0, size = given.shape[1]
+        cdef Buffers buffers = Buffers(inputs + 1)
+        cdef double* out = buffers.hold(inputs, result)
+        cdef Py_ssize_t first = 0, size = result.size // outputs
         cdef Lanes* work = allocate(inputs + outputs)
+        buffers.work = work
+        for k in range(inputs):
+            if isinstance(rows[k], float):
+                fill(work[k], rows[k], LANES)
+            else:
+                buffers.hold(k, laid_out(rows[k], shape))
         with nogil:
             while first < size:
                 count = min(LANES, size - first)
-                load(work, &given[0, first], size, inputs, count)
+                for k in range(inputs):
+                    if buffers.views[k].buf:
+                        load(work + k, <double*>buffers.views[k].buf + first, 0, 1, count)
                 routine(work, work + inputs, NULL, count)
-                store(&out[0, first], size, work + inputs, outputs, count)
+                store(out + first, size, work + inputs, outputs, count)
                 first += count
-        release(work)
         return result
 
 

@@ -253,11 +253,16 @@ def bind(kernel: Kernel, observations: Observations, centred: bool = False) -> P
     )
     if not (centred and predictors):
         return problem
-    basis, centres = np.eye(len(owner)), np.zeros(len(owner))
+    basis = centres = None
     for name, start in zip(model.parameters, firsts.tolist()):
-        if name in predictors and len(predictors[name].matrix):
-            _centre(predictors[name].matrix, start, basis, centres)
-    return replace(problem, centres=centres, basis=basis) if np.count_nonzero(centres) else problem
+        if name in predictors and (found := _centring(predictors[name].matrix)):
+            if basis is None or centres is None:
+                basis, centres = np.eye(len(owner)), np.zeros(len(owner))
+            intercept, middles = found
+            span = slice(start, start + len(middles))
+            centres[span] = middles
+            basis[start + intercept, span] -= middles / predictors[name].matrix[0, intercept]
+    return problem if basis is None else replace(problem, centres=centres, basis=basis)
 
 
 @lru_cache(maxsize=256)
@@ -306,18 +311,19 @@ def check_predictors(predictors: Mapping[str, Predictor], size: int) -> None:
             intake.refuse_missing(predictor.offset, f"the offset of {name}")
 
 
-def _centre(matrix: Array, start: int, basis: Array, centres: Array) -> None:
-    """If the matrix has an intercept, take the middle of its first rows from the other columns."""
-    low, high = np.minimum.reduce(matrix[:64]), np.maximum.reduce(matrix[:64])
-    # Only a column far from zero gains, and the others keep their meaning.
-    is_far = np.abs(low + high) > 8 * (high - low)
-    for k in np.flatnonzero(is_far & (low == high)) if np.count_nonzero(is_far) > 1 else ():
-        if (matrix[:, k] == low[k]).all():
-            span = slice(start, start + matrix.shape[1])
-            centres[span] = is_far * (low + high) / 2
-            centres[start + k] = 0.0
-            basis[start + k, span] -= centres[span] / low[k]
-            return
+def _centring(matrix: Array) -> tuple[int, Array] | None:
+    """If a matrix has an intercept: its place, and the middles to take from the other columns.
+
+    Only a column far from zero gains, and the others keep their meaning.
+    """
+    columns = np.sort(matrix[:64].T)
+    ends = list(zip(columns[:, 0].tolist(), columns[:, -1].tolist())) if len(matrix) else []
+    middles = [(low + high) / 2 * (abs(low + high) > 8 * (high - low)) for low, high in ends]
+    for k, (low, high) in enumerate(ends if sum(map(bool, middles)) > 1 else ()):
+        if low == high != 0 and (matrix[:, k] == low).all():
+            middles[k] = 0.0
+            return k, np.array(middles)
+    return None
 
 
 def read(kernel: Kernel, data: Any, X: Any = None, weights: Any = None) -> Problem:

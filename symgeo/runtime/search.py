@@ -46,6 +46,10 @@ class Roots:
         return self.outcome == CONVERGED
 
     @property
+    def are_all_interior(self) -> bool:
+        return not np.count_nonzero(self.outcome)  # CONVERGED is 0
+
+    @property
     def has_top(self) -> Array:
         """Whether the search found a maximum, or an end towards which the potential levels off."""
         levels_off = self.ends.any(axis=0) & (self.outcome <= Outcome.UNSETTLED.value)
@@ -53,7 +57,7 @@ class Roots:
 
     def taken(self, chosen: Array) -> Roots:
         """Those at some positions, or where a mask holds."""
-        if chosen.dtype == bool and chosen.all():
+        if chosen.dtype == bool and np.count_nonzero(chosen) == len(chosen):
             return self
         return Roots(*(getattr(self, x.name)[..., chosen] for x in fields(self)))
 
@@ -84,7 +88,7 @@ def maxima(problem: Problem, chart: Chart, sets: Array, near: Array | None = Non
         first = search(problem, form, chart, sets[:1])
         near = np.repeat(first.theta if first.is_interior[0] else first.start, len(sets), axis=1)
     roots = search(problem, form, chart, sets, near)
-    if roots.is_interior.all():
+    if roots.are_all_interior:
         return roots
     return _settled(form, chart, _unless_cornered(problem, _crawled(form, chart, roots)))
 
@@ -154,7 +158,7 @@ def search(
     if held is not None:
         tries[~np.isnan(held)] = held[~np.isnan(held), None, None]
     roots = _unless_cornered(problem, _from(form, chart, tries[:, :, 0], sets, held))
-    if (problem.predictors or problem.model.is_exponential) and roots.is_interior.all():
+    if (problem.predictors or problem.model.is_exponential) and roots.are_all_interior:
         return roots
     lengths = problem.observations.lengths[sets]
     is_costly = (lengths > _CHEAP_ROWS) | bool(problem.predictors)
@@ -241,7 +245,7 @@ def _from(
     if held is not None:
         points, held = np.where(np.isnan(held)[:, None], points, held[:, None]), ~np.isnan(held)
     roots = Roots(sets, points, *find_roots(form, chart, points, sets, held))
-    if roots.is_interior.all():
+    if roots.are_all_interior:
         return roots
     # Other coordinates run along with the one that was stopped.
     stopped = np.flatnonzero(~roots.is_interior & (roots.outcome != Outcome.IMPOSSIBLE.value))

@@ -1,6 +1,6 @@
 """The derivatives of any vectorised function of the parameters, by central differences."""
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 
 from symgeo.numerics.chart cimport Chart
 
@@ -73,6 +73,31 @@ def differentiate(
                         move /= 2
                     bends[a, b, k] = bends[b, a, k] = move / (h[a, k] * h[b, k])
                     row += 2
+    return result
+
+
+def frame_of(Chart chart, theta, covariance):
+    """Points and their covariances, seen in a chart.
+
+    Return the coordinates, d theta / d y, axes of one standard error by (coordinate, axis, point),
+    and each coordinate's standard error, but at most 1 for a log or logit.
+    """
+    y = chart.coordinates(theta)
+    result = y, chart.points(y)[1], axes_of(covariance)[0], np.empty(y.shape)
+    cdef double[:, ::1] stretch = result[1], units = result[3]
+    cdef double[:, :, ::1] axes = result[2]
+    cdef Py_ssize_t k
+    cdef double variance
+    cdef int j, a
+    for j in range(axes.shape[0]):
+        for k in range(axes.shape[2]):
+            variance = 0.0
+            for a in range(axes.shape[1]):
+                axes[j, a, k] /= stretch[j, k]
+                variance += axes[j, a, k] * axes[j, a, k]
+            if variance > 1.0 and (chart.low[j] > -INFINITY or chart.high[j] < INFINITY):
+                variance = 1.0
+            units[j, k] = sqrt(variance)
     return result
 
 
