@@ -104,9 +104,7 @@ def _by_signed_root(
         return ends
     chosen, summit = picks[is_left], solution.summit
     goals = deviates[:, None].repeat(len(chosen), 1)
-    if np.count_nonzero(
-        summit.ends
-    ):  # for data that are certain at the top, invert an exact test
+    if np.count_nonzero(summit.ends):  # for data that are certain at the top, invert an exact test
         exact = np.sqrt(-2 * np.log(missed)) * np.sign(goals)
         goals = np.where(summit.is_certain[chosen] & (missed <= 0.5), exact, goals)
     modified = (kind or kinds_of(solution)[0]) == "rstar"

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from symgeo.results.coefficients import Effect, Entry, table_of
 from symgeo.results.fitted import Fitted
@@ -25,19 +26,21 @@ def to_frame(fit: Fitted, level: float | None) -> pd.DataFrame:
         columns |= {
             k: x for k, x in zip(Effect._fields[1:], numbers) if not all(map(math.isnan, x))
         }
-    frame = _blank(tuple(entries), tuple(columns), linked).copy(deep=False)
-    frame.isetitem(slice(len(columns)), np.array(list(columns.values())).T)
+    blocks = [(np.array(list(columns.values())), np.arange(len(columns)))]
+    if linked:
+        blocks.append((_labels(linked).array.copy(), np.array([len(columns)])))
+    headings = _labels((*columns, *["linked"] * bool(linked))).view()
+    frame = create_dataframe_from_blocks(
+        blocks, _labels(tuple(entries), "parameter").view(), headings
+    )
     frame.attrs["links"] = fit.links
     return frame
 
 
-@lru_cache(maxsize=32)
-def _blank(
-    names: tuple[str, ...], columns: tuple[str, ...], linked: tuple[str, ...]
-) -> pd.DataFrame:
-    """Setting out a frame's labels takes pandas as long as a small fit takes."""
-    frame = pd.DataFrame(0.0, pd.Index(names, name="parameter"), list(columns))
-    return frame.assign(linked=linked) if linked else frame
+@lru_cache(maxsize=64)
+def _labels(texts: tuple[str, ...], name: str | None = None) -> pd.Index:
+    """A frame that is made in the usual way takes pandas as long as a small fit takes."""
+    return pd.Index(texts, name=name)
 
 
 def to_html(fit: Fitted) -> str:
