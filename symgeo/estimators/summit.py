@@ -30,6 +30,8 @@ _VAGUE = 30.0
 _CLEAR, _DOUBTED = 3.0, 0.7
 #: Beyond so many rows the versions of r* agree, and Severini's needs no quadrature.
 _MANY_ROWS = 2000
+#: With so many rows, a first-order shift that is so slight is r* - r to within 0.001.
+_PLENTY, _SLIGHT = 10_000, 0.02
 #: Rules on [0, 1] that begin at 1: the nodes, then the weights.
 _RAY, _END_ALONE = tuple(np.array(lobatto(8))[:, ::-1].copy()), (np.ones(1), np.zeros(1))
 
@@ -203,14 +205,17 @@ class Summit:
         modified: bool,
         **options: float,
     ) -> Walks:
-        modified &= not self.problem.model.markov  # r* needs rows that are independent
+        is_exact: Array | bool = modified and not self.problem.model.markov  # of independent rows
+        if is_exact and self.problem.observations.bounds[-1] >= _PLENTY:
+            lengths = self.problem.observations.lengths[self.sets[picks]]
+            is_exact = (lengths < _PLENTY) | (shifts == 0) | (np.abs(shifts) > _SLIGHT)
         if self.penalised is None:
-            directions = self._directions if modified else None
+            directions = self._directions if np.count_nonzero(is_exact) else None
             form, ray = self.problem.likelihood(self.chart, directions), None
         else:
             form, ray = self.penalised(), _END_ALONE if self.is_jeffreys else _RAY
-        given = self.chart, self._peaks, picks, route, goals, shifts, to_value
-        return Walks(*follow(form, *given, modified=modified, ray=ray, **options))
+        given = self.chart, self._peaks, picks, route, goals, shifts, to_value, is_exact
+        return Walks(*follow(form, *given, ray=ray, **options))
 
     def _way_out(
         self,

@@ -56,6 +56,7 @@ ctypedef struct Walk:
     Stage stage
     int steps, failures
     bint is_curved  # the one-form needs the whole rule along the ray
+    bint modified  # r* is worked out, and not taken to first order
     bint to_value  # the goal is a value of the target, and not of the root
     double goal, top, origin  # origin is the target's value at the summit
     double shift, shift_at, shift_slope  # r* - r, the r at which it was found, and its slope there
@@ -80,7 +81,7 @@ cdef class Ridge:
     cdef Likelihood likelihood
     cdef Chart chart
     cdef int p
-    cdef bint modified, is_linear
+    cdef bint is_linear
     cdef double deepest, highest
     cdef Walk* walks
     cdef Lanes* lanes
@@ -259,11 +260,11 @@ cdef class Ridge:
         cdef double r = walk.shift_at + (
             (walk.goal - walk.shift - walk.shift_at) / (1.0 + walk.shift_slope)
         )
-        if walk.stage == SEEKING and self.modified and not walk.to_value and fabs(r) < NEAR:
+        if walk.stage == SEEKING and walk.modified and not walk.to_value and fabs(r) < NEAR:
             walk.stage = ABOVE
         if walk.stage == ABOVE or walk.stage == BELOW:
             return NEAR if walk.stage == ABOVE else -NEAR
-        return copysign(max(fabs(r), NEAR), r) if self.modified else r
+        return copysign(max(fabs(r), NEAR), r) if walk.modified else r
 
     cdef void retreat(self, Py_ssize_t job) noexcept nogil:
         cdef Walk* walk = self.walks + job
@@ -354,7 +355,7 @@ cdef class Ridge:
         # A maximum that runs off to a limiting model keeps taking long steps, and has no r*.
         is_close = caution == 0.0 and self.reach(job, self.towards, 0.1) > 1.0
         is_settled = is_close and decrement < 1e-7 * min(max(r * r, 1e-3), 1.0)
-        if self.modified and fabs(r) > NEAR / 2 and isfinite(walk.constant):
+        if walk.modified and fabs(r) > NEAR / 2 and isfinite(walk.constant):
             is_eager = is_close and walk.steps < EAGER and decrement < 0.01 * min(1.0, r * r)
             is_due = is_settled or is_eager
             self.shift_to(walk, self.shift_here(job, pivot, r) if is_due else NAN, r)
@@ -468,7 +469,7 @@ cdef class Ridge:
             bend = ((walk.side_value - walk.origin) + (walk.value - walk.origin)) / (2 * NEAR ** 2)
             walk.value = walk.origin + r * (rise + r * bend)
             walk.root, walk.shift, walk.ending = r, shift + slope * r, REACHED
-        elif walk.to_value and self.modified and fabs(r) < NEAR:
+        elif walk.to_value and walk.modified and fabs(r) < NEAR:
             walk.found_root, walk.stage = r, ABOVE
             self.set_out(job, NEAR)
         else:
@@ -554,7 +555,7 @@ cdef class Ridge:
 
 def follow(
     OneForm form, Chart chart, peaks, const Py_ssize_t[:] picks, route, goals, shifts, to_value,
-    *, bint modified, ray=None, double deepest=INFINITY, bint is_at_top=True,
+    modified, *, ray=None, double deepest=INFINITY, bint is_at_top=True,
 ):
     """Take a walk from each of the `picks` among some `Peaks` in `chart`, along a `Route`.
 
@@ -568,8 +569,8 @@ def follow(
     cdef Py_ssize_t count = picks.shape[0], job, column, walking = count
     cdef Ridge ridge = Ridge(form, chart, count)
     cdef int p = ridge.p, k
-    table, placed, active = np.empty((3, count)), np.empty((2, p, count)), np.arange(count)
-    table[0], table[1], table[2] = goals, shifts, to_value
+    table, placed, active = np.empty((4, count)), np.empty((2, p, count)), np.arange(count)
+    table[0], table[1], table[2], table[3] = goals, shifts, to_value, modified
     endings, derivatives = np.empty(count, np.int8), route.derivatives
     cdef double[:, ::1] given = table
     cdef double[:, :, ::1] points = placed
@@ -582,7 +583,7 @@ def follow(
     cdef Walk* walk
     cdef double value
     ridge.sets, ridge.duals, ridge.is_linear = peaks.sets.take(picks), route.duals, not derivatives
-    ridge.modified, ridge.deepest = modified, deepest
+    ridge.deepest = deepest
     if ray is not None:
         ridge.times, ridge.shares = ray
     with nogil:
@@ -590,25 +591,25 @@ def follow(
             for k in range(p):
                 ridge.centre[job, k] = centres[k, picks[job]]
                 ridge.units[job, k] = units[k, picks[job]]
-        ridge.place(ridge.centre, jobs, count if modified else 0, points)
+        ridge.place(ridge.centre, jobs, count, points)
         for job in range(count):
             walk = ridge.walks + job
             walk.ending, walk.top, walk.goal = WALKING, tops[picks[job]], given[0, job]
             walk.shift = walk.trusted = walk.expected = given[1, job]
-            walk.to_value = given[2, job] != 0.0
+            walk.to_value, walk.modified = given[2, job] != 0.0, given[3, job] != 0.0
             if walk.to_value and ridge.is_linear:
                 walk.goal = chart.coordinate(indices[job], walk.goal)
             for k in range(p if values is None else 0):
                 walk.origin += ridge.duals[job, 0, k] * ridge.centre[job, k]
             walk.value = walk.origin = walk.origin if values is None else values[job]
-            if modified:
+            if walk.modified:
                 ridge.load(points, job)
                 ridge.survey(job)
             value = ridge.face(job, axes, slopes)
             if walk.to_value:
                 value = min(max((walk.goal - walk.origin) / value, -3.0), 3.0)
             else:
-                value = ridge.aim(walk) if modified else walk.goal - walk.shift
+                value = ridge.aim(walk) if walk.modified else walk.goal - walk.shift
             ridge.set_out(job, value * is_at_top)
         while walking:
             count, walking = walking, 0

@@ -237,3 +237,10 @@ def test_skew_normal_samples_get_their_quantiles_even_at_the_half_normal_limit()
     assert not fits.failures
     assert set(fits.method) == {"rstar", "mle"}
     assert fits.estimates["quantile(0.01)"] == pytest.approx(stats.skewnorm(3).ppf(0.01), abs=1)
+
+
+def test_in_a_large_sample_the_limits_are_still_those_of_the_exact_law():
+    x = np.random.default_rng(0).exponential(size=12_000)
+    estimate = models.exponential.fit(x).estimate("rate")
+    exact = stats.gamma.ppf([0.025, 0.975], len(x)) / x.sum()
+    assert estimate.interval() == pytest.approx(exact, abs=1e-3 * estimate.se)
