@@ -210,7 +210,8 @@ def _scan(
         error = np.abs(in_float64(functions, t)(points) - truth)
     size = np.pad(np.abs(truth), [(0, 0), (1, 1)], "edge")
     # A zero crossing is measured against the smaller of its neighbours.
-    size = np.maximum(size[:, 1:-1], np.minimum(size[:, :-2], size[:, 2:]))
+    smaller: Array = np.minimum(size[:, :-2], size[:, 2:])
+    size = smaller.clip(min=size[:, 1:-1])
     typical = np.nanmedian(size, axis=1, keepdims=True)
     failed = np.isfinite(truth) & ~(error <= np.maximum(ACCURACY * size, NEGLIGIBLE * typical))
     return {

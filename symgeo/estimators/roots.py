@@ -209,4 +209,5 @@ def _covariance(setting: Setting, root: Roots, theta: Array, is_expected: bool) 
         return root.covariance
     expected, free = setting.covariance(theta, root.sets), root.ends == 0
     is_known = np.isfinite(expected).all(axis=(0, 1)) & setting.meets_conditions(theta, root.sets)
-    return np.where(is_known, expected, root.covariance * free * free[:, None])
+    own: Array = root.covariance * free * free[:, None]
+    return np.where(is_known, expected, own)

@@ -197,8 +197,8 @@ def _drawn_back(summit: Summit, means: Array, medians: Array, picks: Array) -> A
     for _ in range(3):
         points = along(low + width * _SHARES[:, None]).reshape(len(mle), -1)
         deviance = _deviance(summit, points, np.tile(picks, len(_SHARES))).reshape(-1, len(picks))
-        excess = deviance - _most_deviance(len(mle))
-        excess[-1] = np.fmin(excess[-1], 0)
+        excess: Array = deviance - _most_deviance(len(mle))
+        excess[-1, ~(excess[-1] <= 0)] = 0
         first = np.maximum((excess <= 0).argmax(axis=0), 1)
         low, width = low + width * _SHARES[first - 1], width * _SHARES[1]
     before, after = excess[first - 1, columns], excess[first, columns]

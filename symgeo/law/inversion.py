@@ -140,7 +140,9 @@ def discrete_quantiles(log_density: LogDensity, lower: Array, upper: Array, u: A
         x = np.where(np.isfinite(lower), lower + k, outwards)
         sums = total + np.cumsum(np.where(x <= upper, np.exp(log_density(x)), 0), axis=1)
         found = np.take_along_axis(x, np.clip(_ranks(sums, u), 0, size - 1), 1)
-        result = np.where((total <= u) & (u < sums[:, -1:]), found, result)
+        is_here: Array = total <= u
+        is_here &= u < sums[:, -1:]
+        result = np.where(is_here, found, result)
         total, size = sums[:, -1:], min(4 * size, 1 + _MOST_VALUES // len(u))
     return result
 

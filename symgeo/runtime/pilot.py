@@ -125,7 +125,8 @@ def rates_on(course: Course, y: Array, rate: float) -> Rates:
     count = y.shape[1]
     centred, unit = y - y.mean(axis=1, keepdims=True), _finite(1 / y.std(axis=1))
     covariance = _finite(centred @ centred.T / count)
-    variances, axes = np.linalg.eigh(covariance * unit * unit[:, None])
+    correlation: Array = covariance * np.outer(unit, unit)
+    variances, axes = np.linalg.eigh(correlation)
     whiten = (axes * np.where(variances > 1e-12, variances, np.inf) ** -0.5).T * unit
     z, push = whiten @ centred, _finite(whiten @ drift)
     noise = _finite(np.tensordot(whiten, sigma, 1)) * np.sqrt(provider.temperature)
@@ -135,10 +136,11 @@ def rates_on(course: Course, y: Array, rate: float) -> Rates:
     at_walls = (_gaps(course, y, covariance) < _LAYER).sum(axis=0)
     is_still = (variance < 0.01).any(axis=0)
     force = np.linalg.norm(push, axis=0) + np.sqrt(volatility * spreading) + rate / 2
+    curved: Array = push - push.mean(axis=1, keepdims=True) - slopes @ z
     return Rates(
         fastest=max(np.abs(speeds).max(), min(spreading / 2, rate)) or rate,
         unevenness=np.abs(speeds - speeds[:, None]).max(),
-        bending=np.sqrt(_largest_square(push - push.mean(axis=1, keepdims=True) - slopes @ z)),
+        bending=_largest_square(curved) ** 0.5,
         spreading=spreading,
         volatility=volatility,
         crowding=at_walls.mean() / _LAYER,
